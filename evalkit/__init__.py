@@ -1,0 +1,1 @@
+"""Tells whether a change made an AI agent worse: cases -> trials -> metrics -> gate -> reports."""

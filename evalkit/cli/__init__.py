@@ -1,0 +1,59 @@
+"""The command line. Each command is the `command` of a module here, imported only when it is called."""
+
+import gc
+import sys
+from importlib import import_module
+
+import click
+
+from evalkit.problems import InvalidInput
+
+COMMANDS = {
+    "init": "init",
+    "validate": "validate",
+    "run": "run",
+    "merge": "merge",
+    "report": "report",
+    "compare": "compare",
+    "power": "power",
+    "regrade": "regrade",
+    "judge": "judge",
+    "history": "history",
+    "review": "review",
+    "import": "importing",
+    "demo": "demo",
+}
+EXIT_CODES = {None: 0, "pass": 0, "regression": 1, "incomplete": 3}
+EXIT_INVALID = 2
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        # Imports make many objects and no garbage; collecting among them is a tenth of a short run.
+        gc.disable()
+        command: click.Command = import_module(f"evalkit.cli.{COMMANDS[cmd_name]}").command
+        gc.freeze()
+        gc.enable()
+        return command
+
+
+@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="evalkit-action")
+def cli() -> None:
+    """Tells you whether a change made your AI agent worse."""
+
+
+def main() -> None:
+    try:
+        cli(prog_name="evalkit")
+    except InvalidInput as invalid:
+        click.echo(invalid, err=True)
+        sys.exit(EXIT_INVALID)
+    except OSError as error:  # a full disk, a folder that may not be written: exit 1 would claim a regression
+        click.echo(f"evalkit could not finish: {error}", err=True)
+        sys.exit(EXIT_CODES["incomplete"])

@@ -1,0 +1,88 @@
+"""The shape of evalkit.yaml."""
+
+from typing import Literal
+
+from pydantic import Field, JsonValue
+
+from evalkit.strict import Strict
+
+
+class HttpEndpoint(Strict):
+    url: str
+    headers: dict[str, str] = {}
+    body: JsonValue = Field(None, description="The request. `$.input` and other JSONPaths pick from evalkit's own.")
+    reply: dict[Literal["output", "tool_calls", "trace", "messages", "steps", "usd", "model"], str] = Field(
+        {}, description="A JSONPath into the response for each field of the reply."
+    )
+    start: str | None = Field(None, description="A command that starts the server, from the config's folder.")
+    ready: str | None = Field(None, description="A URL that answers 2xx once the server is up.")
+
+
+class ClaudeCode(Strict):
+    skills: str | None = Field(None, description="A folder of skills. Default: .claude/skills.")
+    allowed_tools: list[str] | None = None
+    max_turns: int = Field(30, gt=0)
+
+
+class AnthropicLoop(Strict):
+    system: str = Field(description="The file that holds the system prompt.")
+    tools: str | None = None
+    skills: str | None = None
+    max_turns: int = Field(30, gt=0)
+
+
+class AgentConfig(Strict):
+    """Exactly one of command, python, http, claude_code and anthropic says how the agent runs."""
+
+    command: str | list[str] | None = None
+    python: str | None = Field(None, description="module:function")
+    http: str | HttpEndpoint | None = None
+    claude_code: ClaudeCode | None = None
+    anthropic: AnthropicLoop | None = None
+
+    cwd: Literal["workspace", "project"] = "workspace"
+    interpreter: str | None = Field(None, description="The project's Python. Default: .venv, then PATH.")
+    model: str | None = None
+    env: dict[str, str] = {}
+    timeout: float = Field(300, gt=0, description="Seconds a trial.")
+    retries: int = Field(6, ge=0, le=20, description="Further tries after passing trouble such as a 429.")
+    needs: list[str] = Field([], description="Variables without which the run is incomplete.")
+    meter: bool = False
+
+
+class RunBudget(Strict):
+    usd: float | None = Field(None, gt=0)
+    tokens: int | None = Field(None, gt=0)
+    steps: int | None = Field(None, gt=0)
+
+
+class GateConfig(Strict):
+    policy: Literal["confirm", "strict"] = "confirm"
+    margin: float = Field(10, gt=0, le=100, description="Points of pass@1 that a new model may lose.")
+    steps_tolerance: float = Field(0.25, ge=0, description="The rise in steps that is allowed: 0.25 is 25%.")
+    cost_tolerance: float = Field(0.25, ge=0, description="The rise in cost that is allowed: 0.25 is 25%.")
+
+
+class JudgeConfig(Strict):
+    model: str = "claude-haiku-5-5"
+    escalate_to: str | None = "claude-opus-5-6"
+
+
+class Price(Strict):
+    """Dollars per million tokens."""
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+    cache_read: float | None = Field(None, ge=0)
+    cache_write: float | None = Field(None, ge=0)
+
+
+class Config(Strict):
+    agent: AgentConfig
+    cases: str | list[str] = "cases"
+    watch: list[str] | None = Field(None, description="What makes up the agent. Default: everything.")
+    concurrency: int = Field(4, gt=0)
+    budget: dict[str, RunBudget] = Field({}, description="A limit for each set, such as smoke or full.")
+    gate: GateConfig = Field(default_factory=GateConfig)
+    judge: JudgeConfig = Field(default_factory=JudgeConfig)
+    prices: dict[str, Price] = {}

@@ -1,0 +1,1 @@
+"""Step 4: hold the trials against the baseline and decide."""

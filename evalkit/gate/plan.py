@@ -1,0 +1,23 @@
+"""What a run sets out to do: all that the metrics and the gate need beside the trials."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from evalkit.cases.case import Case, Suite
+from evalkit.gate.baseline import Baseline
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    suite: Suite
+    set_name: str
+    k: int
+    cases: tuple[Case, ...]
+    runs: dict[str, int]  # planned trials, by case id
+    baseline: Baseline | None = None
+    model: str | None = None  # as configured
+    model_gate: bool = False  # the model, configured or served, is not the baseline's
+    carries: bool = False  # a base-branch run: it hands the baseline on, and open regressions stay red
+    whole: bool = False  # every case of the suite is planned
+    first_measurement: bool = False
+    accept: frozenset[str] | Literal["all"] = frozenset()

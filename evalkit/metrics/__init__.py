@@ -1,0 +1,1 @@
+"""Step 3: turn trials into figures."""

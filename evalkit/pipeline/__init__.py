@@ -1,0 +1,1 @@
+"""Drives the five steps for one run."""

@@ -1,0 +1,1 @@
+"""Step 5: render a stored run."""

@@ -1,0 +1,1 @@
+"""The folder that a trial runs in, and what the agent changed there."""
