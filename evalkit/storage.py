@@ -3,7 +3,7 @@
 import os
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from evalkit.problems import InvalidInput, Problem
 
@@ -36,7 +36,7 @@ def parse_record(kind: type[Record], data: bytes, file: Path, fix: str, line: in
     from pydantic import ValidationError
 
     try:
-        record: Record = _adapter(kind).validate_json(data.decode("utf-8-sig"))
+        record: Record = _adapter(cast(type, kind)).validate_json(data.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
         raise InvalidInput(Problem(f"This is not UTF-8 text ({error.reason}).", fix, file, line)) from None
     except ValidationError as error:

@@ -5,6 +5,4 @@ from pydantic import BaseModel, ConfigDict
 
 class Strict(BaseModel):
     # defer_build: a run pays only for the schemas that it uses.
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, defer_build=True, use_attribute_docstrings=False, allow_inf_nan=False
-    )
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
