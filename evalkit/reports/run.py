@@ -74,6 +74,7 @@ class Run:
     model: str | None = None  # as served, else as configured
     baseline: BaselineFacts | None = None
     suite_size: int
+    whole: bool = False  # every case of the suite was planned
     retries: int = 0
     agent_usd: float | None = None  # the whole run's
     judge_usd: float | None = None
