@@ -66,6 +66,14 @@ class GateConfig(Strict):
 class JudgeConfig(Strict):
     model: str = "claude-haiku-5-5"
     escalate_to: str | None = "claude-opus-5-6"
+    provider: Literal["anthropic", "bedrock", "vertex"] = "anthropic"
+    base_url: str | None = Field(None, pattern="^https?://", description="Default: the provider's own variable.")
+    key_env: str | None = Field(None, description="The variable that holds the key. Default: the provider's own.")
+    region: str | None = Field(None, description="For Bedrock and Vertex.")
+    project: str | None = Field(None, description="For Vertex.")
+    concurrency: int = Field(8, gt=0)
+    timeout: float = Field(180, gt=0, description="Seconds a call, its retries included.")
+    retries: int = Field(4, ge=0, le=20, description="Further tries after passing trouble such as a 429.")
 
 
 class Price(Strict):

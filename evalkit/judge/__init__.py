@@ -1,0 +1,1 @@
+"""Grading by a model, and measuring that model."""
