@@ -26,8 +26,9 @@ class ClaudeCode(Strict):
 
 class AnthropicLoop(Strict):
     system: str = Field(description="The file that holds the system prompt.")
-    tools: str | None = None
-    skills: str | None = None
+    tools: str | None = Field(None, description="A YAML or JSON list of tools, each with its `python` function.")
+    skills: str | None = Field(None, description="A folder of skills.")
+    max_tokens: int = Field(16_000, gt=0, description="For each model call.")
     max_turns: int = Field(30, gt=0)
 
 
@@ -47,7 +48,12 @@ class AgentConfig(Strict):
     timeout: float = Field(300, gt=0, description="Seconds a trial.")
     retries: int = Field(6, ge=0, le=20, description="Further tries after passing trouble such as a 429.")
     needs: list[str] = Field([], description="Variables without which the run is incomplete.")
-    meter: bool = False
+    meter: bool = Field(False, description="Measure steps and cost through a loopback proxy.")
+    skills: str | None = Field(None, description="The agent's folder of skills. Default: skills or .claude/skills.")
+
+    @property
+    def measured(self) -> bool:
+        return self.meter or self.claude_code is not None or self.anthropic is not None
 
 
 class RunBudget(Strict):

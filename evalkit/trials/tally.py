@@ -1,12 +1,13 @@
 """What a trial and a run have spent so far, so that a budget can stop them in flight."""
 
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from evalkit.cases.case import Budget, Trigger
 from evalkit.config import RunBudget
-from evalkit.trials.record import Event, ModelEvent
+from evalkit.trials.record import Event, ModelEvent, Reply, ToolEvent
 
 
 @dataclass(slots=True)
@@ -40,6 +41,7 @@ class Ledger:
     budget: RunBudget | None = None
     spent: Spent = field(default_factory=Spent)
     unattributed: Spent = field(default_factory=Spent)  # the part that the meter could pin on no one trial
+    notes: set[str] = field(default_factory=set)  # what the report must say about the figures
 
     @property
     def exhausted(self) -> str | None:
@@ -65,15 +67,56 @@ class Tally:
     spent: Spent = field(default_factory=Spent)
     stop: Stop | None = None  # once set, no further model call may go out
     outage: str | None = None  # set while the provider's last answer was an outage: a failure is then an error
+    tokens_known: bool = True
+    usd_known: bool = True
+    blurred: bool = False  # its calls could not be told from other trials', so it has no figures of its own
 
-    def record(self, event: Event, tokens: int = 0) -> None:
+    @property
+    def in_ledger(self) -> bool:
+        """Whether the ledger has this trial's spending already, whatever the agent reports."""
+        return self.blurred or self.spent.steps > 0
+
+    def record(self, event: Event, tokens: int | None = 0) -> None:
         self.trace.append(event)
+        if isinstance(event, ModelEvent):
+            self.charge(1, tokens, event.usd)
+
+    def charge(self, steps: int, tokens: int | None, usd: float | None) -> None:
+        self.tokens_known &= tokens is not None
+        self.usd_known &= usd is not None
         for spent in (self.spent, self.ledger.spent):
-            spent.add(isinstance(event, ModelEvent), tokens, event.usd)
+            spent.add(steps, tokens, usd)
         if past := self.spent.past(self.budget):
             self.end(Stop("budget", past))
+
+    def blur(self) -> None:
+        self.ledger.unattributed.add(self.spent.steps, self.spent.tokens, self.spent.usd)
+        self.blurred, self.spent = True, Spent()
+
+    def fill(self, reply: Reply) -> Reply:
+        """The reply to the whole trial, with what was measured in place of what the agent said."""
+        if not self.spent.steps:
+            return reply
+        # The agent may know more of its tools: those that no model asked for, and the last results.
+        trace = self.trace if _completeness(self.trace) >= _completeness(reply.trace) else reply.trace
+        tools_usd = sum(call.usd or 0 for call in reply.tool_calls)
+        served = Counter(event.model for event in self.trace if isinstance(event, ModelEvent) and event.model)
+        return replace(
+            reply,
+            trace=list(trace),
+            tools_recorded=True,
+            steps=self.spent.steps,
+            tokens=self.spent.tokens if self.tokens_known else None,
+            usd=self.spent.usd + tools_usd if self.usd_known else None,
+            model=served.most_common(1)[0][0] if served else reply.model,
+        )
 
     def end(self, stop: Stop) -> None:
         if self.stop is None:
             self.stop = stop
             self.interrupt()
+
+
+def _completeness(trace: list[Event]) -> tuple[int, int]:
+    calls = [event for event in trace if isinstance(event, ToolEvent)]
+    return len(calls), sum(call.output is not None or call.error is not None for call in calls)

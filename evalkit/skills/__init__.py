@@ -1,0 +1,1 @@
+"""Agent Skills: where they are, whether they are valid, and whether they loaded."""
