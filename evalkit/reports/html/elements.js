@@ -1,0 +1,69 @@
+// Builds elements and formats figures. Text only ever becomes a text node, so a case or an agent cannot add markup.
+
+const OUTCOMES = { 1: "pass", 0: "fail", E: "error" };
+const MARKS = { pass: "✓", fail: "✗", error: "!", skipped: "–", pending: "…" };
+const CLIP = 3000;
+
+const byId = (id) => document.getElementById(id);
+const present = (children) => children.flat(Infinity).filter((child) => child || child === 0);
+
+/** `spec` is "tag.class.class". A plain object among the children holds attributes, and on… listeners. */
+function build(create, spec, children) {
+  const [tag, ...classes] = spec.split(".");
+  const node = create(tag);
+  node.classList.add(...classes.filter(Boolean));
+  for (const child of present(children)) {
+    if (child.constructor !== Object) node.append(child);
+    else
+      for (const [name, value] of Object.entries(child)) {
+        if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
+        else if (value != null) node.setAttribute(name, value);
+      }
+  }
+  return node;
+}
+
+const el = (spec, ...children) => build((tag) => document.createElement(tag), spec, children);
+const svg = (spec, ...children) =>
+  build((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag), spec, children);
+const fill = (node, ...children) => node.replaceChildren(...present(children));
+const fold = (spec, open, summary, ...body) => el(spec, { open: open ? "" : null }, el("summary", summary), body);
+const mark = (outcome) => el(`span.mark.${outcome}`, { role: "img", "aria-label": outcome }, MARKS[outcome]);
+
+/** evalkit's own sentences put names from users in backticks. */
+const sentence = (text) => text.split("`").map((part, i) => (i % 2 ? el("code", part) : part));
+
+const asText = (value, indent = 2) => (typeof value === "string" ? value : JSON.stringify(value, null, indent));
+
+/** Long text is drawn on request, and whenever the search would find something in the rest of it. */
+function block(value, spec = "pre") {
+  const text = asText(value);
+  if (text.length <= CLIP || isFound(text.slice(CLIP))) return el(spec, text);
+  const more = el("button.more", { onclick: () => fill(node, text) }, `Show all ${count(text.length, "character")}`);
+  const node = el(spec, text.slice(0, CLIP), "…\n", more);
+  return node;
+}
+
+const query = () => byId("search").value.trim().toLowerCase();
+const isFound = (text) => query() !== "" && text.toLowerCase().includes(query());
+
+function table(headers, rows) {
+  const head = el("tr", headers.map((header) => el("th", { scope: "col" }, header)));
+  return el("div.scroll", el("table", head, rows.map((row) => el("tr", row.map((cell) => el("td", cell))))));
+}
+
+const orUnknown = (format) => (value) => (value == null ? "–" : format(value));
+const trimmed = (value) => String(Number(value.toFixed(1)));
+const percent = orUnknown((value) => `${trimmed(value * 100)}%`);
+const points = (value) => trimmed(value * 100);
+const number = orUnknown(trimmed);
+const dollars = orUnknown((value) => `$${value >= 0.1 || !value ? value.toFixed(2) : value.toPrecision(2)}`);
+const duration = (seconds) => (seconds < 1 ? `${Math.round(seconds * 1000)} ms` : `${trimmed(seconds)} s`);
+const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
+const signed = (format, value) => (format(Math.abs(value)) === format(0) ? "" : value < 0 ? "−" : "+") + format(Math.abs(value));
+const dotted = (...parts) => present(parts).join(" · ");
+const shortSha = (commit) => commit?.slice(0, 7);
+
+const lines = byId("data").textContent.split("\n");
+const run = JSON.parse(lines[0]);
+

@@ -1,0 +1,212 @@
+// The top of the page: the verdict, the metrics, the findings, categories, skills and the trend.
+
+const VERDICTS = {
+  pass: ["pass", "Passed"],
+  regression: ["fail", "Regression"],
+  incomplete: ["error", "Incomplete"],
+  null: ["skipped", "Shard"],
+};
+const STATUSES = {
+  regression: ["fail", "regression"],
+  undecided: ["error", "undecided"],
+  open: ["error", "already failing"],
+  unconfirmed: ["error", "not confirmed"],
+  accepted: ["skipped", "accepted"],
+  improvement: ["pass", "improved"],
+  note: ["skipped", "note"],
+};
+// Key, name, format of a value, format of a difference, and the sign of a change for the better.
+const METRICS = [
+  ["pass_at_1", "pass@1", percent, points, 1],
+  ["pass_hat_k", `pass^${run.k}`, percent, points, 1],
+  ["pass_at_k", `pass@${run.k}`, percent, points, 1],
+  ["steps", "steps", number, number, -1],
+  ["usd", "cost per trial", dollars, dollars, -1],
+  ["usd_per_success", "cost per success", dollars, dollars, -1],
+].filter(([key]) => run.k > 1 || !key.endsWith("_k"));
+
+const badge = ([tone, text]) => el(`span.badge.${tone}`, text);
+
+function drawSummary() {
+  const [tone, word] = VERDICTS[run.verdict];
+  document.title = `${word} · evalkit`;
+  fill(
+    byId("summary"),
+    el(
+      `div.verdict.${tone}`,
+      el("h1", mark(tone), word),
+      el("p", sentence(run.headline)),
+      el("button.theme", { onclick: switchTheme, "aria-label": "Switch between light and dark" }, "◐"),
+    ),
+    el("p.facts", facts()),
+    el("dl.tiles", METRICS.map(tile), run.holdout && holdoutTile()),
+    remarks(),
+    run.trend.length > 1 && fold("details.section", true, `Trend over ${run.trend.length} runs`, trend()),
+    run.skills.length > 0 && fold("details.section", true, "Skills", skills()),
+    Object.keys(run.categories).length > 0 && fold("details.section", false, "By category", categories()),
+  );
+}
+
+function switchTheme() {
+  const root = document.documentElement;
+  const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  root.dataset.theme = dark ? "light" : "dark";
+}
+
+function facts() {
+  const { context, baseline, metrics } = run;
+  const extra = run.trials_run - metrics.trials;
+  const text = dotted(
+    `${run.set}: ${metrics.cases} of ${count(run.suite_size, "case")} × ${run.k}`,
+    extra > 0 && count(extra, "extra trial"),
+    run.retries > 0 && `${run.retries} retried`,
+    run.model,
+    shortSha(context.commit),
+    baseline ? `baseline ${shortSha(baseline.commit) ?? ""} of ${baseline.recorded_at.slice(0, 10)}` : "no baseline",
+    run.agent_usd != null && `agent ${dollars(run.agent_usd)}`,
+    run.judge_usd != null && `judge ${dollars(run.judge_usd)}`,
+    duration(context.seconds),
+    `${context.ran_at.slice(0, 16).replace("T", " ")} UTC`,
+  );
+  return [text, /^https?:\/\//.test(context.run_url) && [" · ", el("a", { href: context.run_url }, "workflow run")]];
+}
+
+function tile([key, name, format, formatChange, better]) {
+  const [now, before, change] = [run.metrics[key], run.baseline_metrics?.[key], run.differences[key]];
+  // Only a change whose interval leaves out zero gets a colour.
+  const clear = change?.low != null && change.high != null && change.low * change.high > 0;
+  const tone = clear ? (change.value * better > 0 ? "pass" : "fail") : "";
+  const unit = formatChange === points ? " pts" : "";
+  return el(
+    "div",
+    el("dt", name),
+    el("dd.value", format(now), before != null && el("small", ` was ${format(before)}`)),
+    now == null && el("dd", "not reported"),
+    key === "pass_at_1" && !change && el("dd", `${run.metrics.passed} of ${count(run.metrics.trials, "trial")}`),
+    change &&
+      el(
+        "dd",
+        el(`b.${tone}`, signed(formatChange, change.value), unit),
+        change.low != null && change.high != null && [
+          " ",
+          el("span.interval", { title: "95% interval" }, `(${signed(formatChange, change.low)} to ${signed(formatChange, change.high)})`),
+        ],
+      ),
+  );
+}
+
+function holdoutTile() {
+  const { pass_at_1: held, cases } = run.holdout;
+  const tuned = run.cases.map((c) => c.metrics.pass_at_1).filter((rate) => rate != null);
+  const rate = tuned.length ? tuned.reduce((a, b) => a + b) / tuned.length : null;
+  return el(
+    "div",
+    el("dt", "holdout pass@1"),
+    el("dd.value", percent(held)),
+    el("dd", dotted(count(cases, "case"), rate != null && `tuned ${percent(rate)}`)),
+  );
+}
+
+/** Findings about a case in the grid are shown with that case. */
+function remarks() {
+  const inGrid = new Set(run.cases.map((c) => c.id));
+  const items = [
+    ...run.findings.filter((f) => !inGrid.has(f.case_id)).map((f) => [STATUSES[f.status], f.sentence]),
+    ...run.gaps.map((text) => [["error", "missing"], text]),
+    ...run.weakenings.map((text) => [["error", "weaker suite"], text]),
+    ...run.notes.map((text) => [STATUSES.note, text]),
+  ].filter(([, text]) => text !== run.headline);
+  const list = (part) => el("ul.remarks", part.map(([status, text]) => el("li", badge(status), el("span", sentence(text)))));
+  return [
+    items.length > 0 && list(items.slice(0, 8)),
+    items.length > 8 && fold("details.section", false, `${items.length - 8} more`, list(items.slice(8))),
+  ];
+}
+
+function categories() {
+  return table(
+    ["category", "cases", "passed", ...METRICS.map(([, name]) => name)],
+    Object.entries(run.categories).map(([name, metrics]) => [
+      name,
+      metrics.cases,
+      `${metrics.passed}/${metrics.trials}`,
+      ...METRICS.map(([key, , format]) => format(metrics[key])),
+    ]),
+  );
+}
+
+function skills() {
+  const moved = (before, now) =>
+    before == null || percent(before) === percent(now)
+      ? percent(now)
+      : [`${percent(before)} → `, el(`b.${now < before ? "fail" : "pass"}`, percent(now))];
+  const prompts = (skill, verb, list) =>
+    list.length > 0 && [el("p", el("code", skill), ` ${verb}:`), el("ul", list.map((prompt) => el("li", prompt)))];
+  return [
+    table(
+      ["skill", "precision", "recall", "loaded rightly", "missed", "loaded wrongly", "stayed out"],
+      run.skills.map((s) => [
+        s.skill,
+        moved(s.baseline_precision, s.precision),
+        moved(s.baseline_recall, s.recall),
+        s.true_positives,
+        s.false_negatives,
+        s.false_positives,
+        s.true_negatives,
+      ]),
+    ),
+    run.skills.map((s) => [
+      prompts(s.skill, "no longer loads for", s.no_longer_load),
+      prompts(s.skill, "now loads, and should not, for", s.now_load),
+    ]),
+  ];
+}
+
+function trend() {
+  const known = (key) => run.trend.some((point) => point[key] != null);
+  const charts = [
+    ["pass@1", percent, "pass_at_1"],
+    ["tuned and holdout (dashed)", percent, "tuned_pass_at_1", "holdout_pass_at_1"],
+    ["median steps", number, "steps"],
+    ["cost per success", dollars, "usd_per_success"],
+  ];
+  return el("div.charts", charts.filter(([, , key]) => known(key)).map((spec) => chart(...spec)));
+}
+
+function chart(name, format, ...keys) {
+  const values = keys.flatMap((key) => run.trend.map((point) => point[key])).filter((value) => value != null);
+  const [low, high] = [Math.min(...values), Math.max(...values)];
+  const x = (i) => 48 + (i / (run.trend.length - 1)) * 266;
+  const y = (value) => (high === low ? 38 : 68 - ((value - low) / (high - low)) * 60);
+  const day = (point) => point.ran_at.slice(0, 10);
+  const label = (anchor, left, top, text) => svg("text", { x: left, y: top, "text-anchor": anchor }, text);
+  const series = (key, dashed) => {
+    const drawn = run.trend.flatMap((point, i) => (point[key] == null ? [] : [{ point, cx: x(i), cy: y(point[key]) }]));
+    return [
+      svg(`polyline.${dashed ? "dashed" : ""}`, { points: drawn.map(({ cx, cy }) => `${cx},${cy}`).join(" ") }),
+      drawn.map(({ point, cx, cy }) =>
+        svg(
+          `circle.${VERDICTS[point.verdict]?.[0] ?? ""}`,
+          { cx, cy, r: 3 },
+          svg("title", dotted(day(point), format(point[key]), point.verdict, shortSha(point.commit), point.model)),
+        ),
+      ),
+    ];
+  };
+  return el(
+    "figure",
+    el("figcaption", name, el("b", keys.map((key) => format(run.trend.at(-1)[key])).join(" / "))),
+    svg(
+      "svg",
+      { viewBox: "0 0 320 88", role: "img", "aria-label": `${name}: between ${format(low)} and ${format(high)}` },
+      [...new Set([low, high])].map((value) => [
+        svg("line", { x1: 48, x2: 314, y1: y(value), y2: y(value) }),
+        label("end", 42, y(value) + 3, format(value)),
+      ]),
+      label("start", 48, 85, day(run.trend[0])),
+      label("end", 314, 85, day(run.trend.at(-1))),
+      keys.map(series),
+    ),
+  );
+}
+
