@@ -15,6 +15,11 @@ class Metrics:
     steps: float | None = None
     usd: float | None = None
     usd_per_success: float | None = None
+    k: int = 0  # of pass@k and pass^k: below the run's when every case's `runs` is
+    # What each figure rests on, which is less than all when a run was cut short or an agent did not always report.
+    k_cases: int = 0
+    steps_trials: int = 0
+    usd_trials: int = 0
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -24,6 +29,15 @@ class Difference:
     value: float
     low: float | None = None
     high: float | None = None
+
+
+@dataclass(kw_only=True, slots=True)
+class Comparison:
+    """Two sets of trials, like for like: each figure is over the cases that have it on both sides."""
+
+    before: Metrics
+    after: Metrics
+    differences: dict[str, Difference]  # by the name of the metric
 
 
 @dataclass(kw_only=True, slots=True)

@@ -27,6 +27,9 @@ class CaseResult:
     metrics: Metrics
     baseline: Metrics | None = None
     reason: str = ""  # the commonest among its trials that did not pass
+    check: str | None = None  # the label of the check that `reason` starts with
+    reproduce: str | None = None  # a shell command, for a case that did not always pass
+    draft: bool = False
     tools_lost: list[str] = field(default_factory=list)
     tools_gained: list[str] = field(default_factory=list)
 
@@ -65,6 +68,7 @@ class Run:
     regressed: list[str]  # the cases convicted singly
     metrics: Metrics
     baseline_metrics: Metrics | None = None  # at the same k, over the same cases
+    compared_metrics: Metrics | None = None  # this run's, over those cases: `metrics` less the new ones
     differences: dict[str, Difference] = field(default_factory=dict)  # by the name of the metric
     findings: list[Finding] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
@@ -72,14 +76,17 @@ class Run:
     notes: list[str] = field(default_factory=list)
     context: Context
     model: str | None = None  # as served, else as configured
+    model_gate: bool = False
     baseline: BaselineFacts | None = None
     suite_size: int
     whole: bool = False  # every case of the suite was planned
     retries: int = 0
     agent_usd: float | None = None  # the whole run's
+    unpriced_trials: int = 0  # those that `agent_usd` leaves out, as they reported no cost
     judge_usd: float | None = None
     categories: dict[str, Metrics] = field(default_factory=dict)
     holdout: Metrics | None = None
+    tuned: Metrics | None = None  # the other cases, when some are held out
     skills: list[SkillMetrics] = field(default_factory=list)
     trend: list[TrendPoint] = field(default_factory=list)  # of a full base-branch run, itself included
     cases: list[CaseResult] = field(default_factory=list)

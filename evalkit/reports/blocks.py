@@ -1,0 +1,74 @@
+"""What a report is made of, before it becomes Markdown or terminal text. Plain strings are always escaped."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+Tone = Literal["good", "bad", "warning", "plain"]
+LONGEST = 600  # characters of any one text
+
+
+class Span(NamedTuple):
+    style: Literal["code", "small", "trials", "link"]  # only code may hold text from outside
+    text: str
+    url: str = ""
+
+
+Line = Sequence[str | Span]
+
+
+@dataclass
+class Heading:
+    line: Line
+    tone: Tone = "plain"
+    top: bool = False
+
+
+@dataclass
+class Text:
+    line: Line
+    small: bool = False
+
+
+@dataclass
+class Bullets:
+    lines: Sequence[Line]
+    alert: str | None = None  # the title of a list that must not be overlooked
+
+
+@dataclass
+class Command:
+    text: str
+
+
+@dataclass
+class Table:
+    header: Sequence[Line]
+    rows: Iterable[Sequence[Line]]
+    align: str  # an l or an r for each column
+
+
+Block = Heading | Text | Bullets | Command | Table
+
+
+@dataclass
+class Outline:
+    verdict: list[Block]
+    body: list[Block]
+    breakdown: list[Block]  # collapsed in a comment, with the cases
+    cases: Table  # worst first, and made row by row: a renderer takes as many as it has room for
+    case_count: int
+    footer: list[Block]
+
+
+def code(text: str) -> Span:
+    return Span("code", text)
+
+
+def small(text: str) -> Span:
+    return Span("small", text)
+
+
+def joined(parts: Iterable[Line], separator: str = " · ") -> list[str | Span]:
+    """The parts that are not empty, as one line."""
+    return [span for part in parts if part for span in (separator, *part)][1:]

@@ -1,0 +1,145 @@
+"""The tables of a report: metrics, cases, categories, skills and the trend."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from evalkit.gate.baseline import TrendPoint
+from evalkit.metrics.record import Comparison, Difference, Metrics, SkillMetrics
+from evalkit.reports import figures
+from evalkit.reports.blocks import Line, Span, Table, code, small
+from evalkit.reports.figures import UNKNOWN, count, dollars, marks, percent, signed, steps
+from evalkit.reports.run import CaseResult
+
+BARS = "▁▂▃▄▅▆▇█"
+TREND_RUNS = 14
+
+
+def metric_table(metrics: Metrics, title: Line) -> Table:
+    """One run's figures, with nothing to hold them against."""
+    rows = [[[label], _cell(name, metrics)] for name, label in _labels(metrics)]
+    return Table([[], title], rows, "lr")
+
+
+def comparison_table(comparison: Comparison, before: Line, after: Line) -> Table:
+    old, new = comparison.before, comparison.after
+    rows = [
+        [[label], _cell(name, old), _cell(name, new), _difference(name, comparison.differences.get(name), new)]
+        for name, label in _labels(old, new)
+    ]
+    return Table([[], before, after, ["Difference ", small("95% interval")]], rows, "lrrr")
+
+
+def _labels(*sides: Metrics) -> list[tuple[str, str]]:
+    """Rows that no side has a figure for are left out, and so is pass^1, which is pass@1."""
+    k = sides[-1].k
+    labels = {"pass_at_1": "pass@1", **({"pass_hat_k": f"pass^{k}"} if k > 1 else {})}
+    labels |= {"steps": "Steps", "usd": "Cost per trial", "usd_per_success": "Cost per success"}
+    return [row for row in labels.items() if any(getattr(side, row[0]) is not None for side in sides)]
+
+
+def _cell(name: str, metrics: Metrics) -> Line:
+    value = getattr(metrics, name)
+    if name == "pass_at_1" or value is None:
+        return [UNKNOWN] if value is None else pass_rate(metrics)
+    if name == "pass_hat_k":
+        return [percent(value), " ", small(count(metrics.k_cases, "case"))]
+    text, reported = (steps(value), metrics.steps_trials) if name == "steps" else (dollars(value), metrics.usd_trials)
+    return [text] if reported == metrics.trials else [text, " ", small(f"{reported:,} of {metrics.trials:,} trials")]
+
+
+def pass_rate(metrics: Metrics) -> Line:
+    return [percent(metrics.pass_at_1), " ", small(f"{metrics.passed}/{metrics.trials}")]
+
+
+def _difference(name: str, difference: Difference | None, after: Metrics) -> Line:
+    if difference is None:
+        return [UNKNOWN]
+    reach = max(abs(bound or 0) for bound in (difference.value, difference.low, difference.high))
+    if name.startswith("pass"):
+        scale, places, prefix, unit = 100, int(reach < 0.05), "", " pts"
+    elif name == "steps":
+        scale, places, prefix, unit = 1, 1 + (0 < reach < 0.1), "", ""
+    else:
+        scale, places, prefix, unit = 1, figures.dollar_places(getattr(after, name) or reach), "$", ""
+        places += 0 < reach < 10**-places
+    value = signed(difference.value * scale, places, prefix) + unit
+    if difference.low is None or difference.high is None:
+        return [value]
+    low, high = (signed(bound * scale, places) for bound in (difference.low, difference.high))
+    return [value, " ", small(f"{low} to {high}" if low != high else f"±{10**-places:.{places}f}")]
+
+
+def trials_change(before: str, after: str) -> Span:
+    now = marks(after) or "not run"
+    return Span("trials", f"{marks(before)} → {now}" if before else now)
+
+
+def case_table(cases: Sequence[CaseResult], regressed: set[str]) -> Table:
+    def worst_first(case: CaseResult) -> tuple[bool, bool, float, float]:
+        return case.id not in regressed, "E" not in case.planned, min(-fall(case), 0), case.metrics.pass_at_1 or 0
+
+    has_steps, has_cost = any(c.metrics.steps_trials for c in cases), any(c.metrics.usd_trials for c in cases)
+
+    def rows() -> Iterator[list[Line]]:
+        for case in sorted(cases, key=worst_first):
+            label = "draft" if case.draft else case.change
+            row: list[Line] = [[code(case.id), " ", small(label)] if label else [code(case.id)]]
+            row.append([trials_change(case.before, case.planned + case.extra)])
+            row += [[steps(case.metrics.steps)]] * has_steps + [[dollars(case.metrics.usd)]] * has_cost
+            yield row
+
+    header = [["Case"], ["Trials"]] + [["Steps"]] * has_steps + [["Cost"]] * has_cost
+    return Table(header, rows(), "llrr"[: len(header)])
+
+
+def fall(case: CaseResult) -> float:
+    """How far the case's graded trials are below its baseline's pass rate."""
+    graded = (case.planned + case.extra).replace("E", "")
+    if not graded or not case.before:
+        return 0
+    return case.before.count("1") / len(case.before) - graded.count("1") / len(graded)
+
+
+def category_table(categories: Sequence[tuple[str, Metrics]]) -> Table:
+    shown = _labels(*sorted((metrics for _, metrics in categories), key=lambda metrics: metrics.k))[:4]
+    rows = [[[code(category)], *(_cell(name, metrics) for name, _ in shown)] for category, metrics in categories]
+    return Table([["Category"], *([label] for _, label in shown)], rows, "l" + "r" * len(shown))
+
+
+def skill_table(skills: Sequence[SkillMetrics]) -> Table:
+    def rate(before: float | None, now: float | None, hits: int, misses: int) -> Line:
+        rates = percent(now) if before is None else f"{percent(before)} → {percent(now)}"
+        return [rates, " ", small(f"{hits}/{hits + misses}")]
+
+    rows = [
+        [
+            [code(skill.skill)],
+            rate(skill.baseline_recall, skill.recall, skill.true_positives, skill.false_negatives),
+            rate(skill.baseline_precision, skill.precision, skill.true_positives, skill.false_positives),
+            [f"{skill.false_positives}/{skill.false_positives + skill.true_negatives}"],
+        ]
+        for skill in skills
+    ]
+    return Table([["Skill"], ["Recall"], ["Precision"], ["False loads"]], rows, "lrrr")
+
+
+def trend_table(trend: Sequence[TrendPoint]) -> Table:
+    points = trend[-TREND_RUNS:]
+    series: list[tuple[str, list[float | None], Callable[[float | None], str]]] = [
+        ("pass@1", [point.pass_at_1 for point in points], percent),
+        ("Holdout pass@1", [point.holdout_pass_at_1 for point in points], percent),
+        ("Median steps", [point.steps for point in points], steps),
+        ("Cost per success", [point.usd_per_success for point in points], dollars),
+    ]
+    rows = [
+        [[label], [write(values[0])], [code(_sparkline(values))], [write(values[-1])]]
+        for label, values, write in series
+        if any(value is not None for value in values)
+    ]
+    return Table([["Trend"], [points[0].ran_at[:10]], [count(len(points), "full run")], ["Now"]], rows, "lrlr")
+
+
+def _sparkline(values: Sequence[float | None]) -> str:
+    """Spans at least a quarter of the highest value, so that noise does not look like a cliff."""
+    known = [value for value in values if value is not None]
+    span = max(max(known) - min(known), max(known) / 4) or 1
+    return "".join("·" if v is None else BARS[-1 - round((max(known) - v) / span * (len(BARS) - 1))] for v in values)
