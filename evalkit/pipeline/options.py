@@ -24,6 +24,7 @@ class Options:
     baseline: Baseline | None = None
     baseline_source: str | None = None  # in words, such as "baselines/baseline.json"
     save_baseline: Path | None = None  # makes this a base-branch run, which carries the baseline forward
+    recording: bool = False  # record just the selected cases, at k=5 whatever the set
     first_measurement: bool = False  # with no baseline, report without failing
     accept: frozenset[str] | Literal["all"] = frozenset()  # the keys of findings
 

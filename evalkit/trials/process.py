@@ -3,6 +3,7 @@
 import asyncio
 import os
 import signal
+import sys
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -45,10 +46,37 @@ def kill_group(pid: int, with_signal: int = signal.SIGKILL) -> None:
         os.killpg(pid, with_signal)
 
 
+class Family:
+    """Finds, by a mark in their environment, descendants that left the group. Linux only."""
+
+    def __init__(self) -> None:
+        self._name = f"EVALKIT_FAMILY_{os.urandom(6).hex()}"
+        self.mark = {self._name: "1"}
+        self._strangers = _running()
+
+    def kill(self) -> None:
+        while newer := _running() - self._strangers:
+            self._strangers |= newer
+            if not [pid for pid in newer if self._kill_if_marked(pid)]:
+                return
+
+    def _kill_if_marked(self, pid: str) -> bool:
+        with suppress(OSError), open(f"/proc/{pid}/environ", "rb") as environment:
+            if self._name.encode() in environment.read():
+                os.kill(int(pid), signal.SIGKILL)
+                return True
+        return False
+
+
+def _running() -> set[str]:
+    return set(filter(str.isdigit, os.listdir("/proc"))) if sys.platform == "linux" else set()
+
+
 class Child(asyncio.SubprocessProtocol):
     """Unlike asyncio's streams, this sees the exit even while a grandchild holds the pipes open."""
 
-    def __init__(self) -> None:
+    def __init__(self, family: Family) -> None:
+        self.family = family
         self.stdout, self.stderr = bytearray(), bytearray()
         self.exited, self.closed = asyncio.Event(), asyncio.Event()
         self.flooded = False
@@ -72,8 +100,13 @@ class Child(asyncio.SubprocessProtocol):
     def connection_lost(self, exc: Exception | None) -> None:
         self.closed.set()
 
-    def kill(self, with_signal: int = signal.SIGKILL) -> None:
-        kill_group(self.transport.get_pid(), with_signal)
+    def kill(self) -> None:
+        kill_group(self.transport.get_pid())
+        self.family.kill()
+
+    async def terminate(self, grace: float) -> None:
+        kill_group(self.transport.get_pid(), signal.SIGTERM)
+        await _within(grace, self.closed)
 
     async def finish(self, timeout: float | None = None) -> Finished:
         in_time = await _within(timeout, self.exited)
@@ -96,10 +129,11 @@ async def spawned(
     argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], stdin: bytes = b"", pass_fds: Sequence[int] = ()
 ) -> AsyncIterator[Child]:
     """Raises OSError if the program cannot be started."""
-    child = Child()
+    family = Family()
+    child = Child(family)
     starting = asyncio.ensure_future(
         asyncio.get_running_loop().subprocess_exec(
-            lambda: child, *argv, cwd=cwd, env=env, start_new_session=True, pass_fds=pass_fds
+            lambda: child, *argv, cwd=cwd, env={**env, **family.mark}, start_new_session=True, pass_fds=pass_fds
         )
     )
     try:

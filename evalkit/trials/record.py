@@ -1,11 +1,16 @@
 """One trial, as stored in trials.jsonl."""
 
+import json
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 Outcome = Literal["pass", "fail", "error"]
 # planned: one of the k. round: a further round of every case. rerun: a suspect case, picked for failing.
 Purpose = Literal["planned", "round", "rerun"]
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 @dataclass(kw_only=True, slots=True)
@@ -44,6 +49,7 @@ class Reply:
     """What the agent answered and spent. None is "not reported", never zero."""
 
     output: Any = ""
+    earlier_outputs: list[Any] = field(default_factory=list)  # of the turns before the last
     trace: list[Event] = field(default_factory=list)
     tools_recorded: bool = False  # tells "called no tool" from "did not say"
     steps: int | None = None

@@ -18,8 +18,11 @@ class AgentFailure(Exception):
 class Trouble(Exception):
     """Not the agent's doing. Retried if it may pass; if it stays, the trial is an error."""
 
-    def __init__(self, reason: str, *, passing: bool = True, retry_after: float | None = None) -> None:
+    def __init__(
+        self, reason: str, *, passing: bool = True, retry_after: float | None = None, rate_limit: bool = False
+    ) -> None:
         super().__init__(reason)
+        self.rate_limit = rate_limit  # these last up to a minute, so the waits are longer
         self.passing = passing
         self.retry_after = retry_after
 

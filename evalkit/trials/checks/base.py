@@ -1,6 +1,5 @@
 """What a check is given, and what it must answer."""
 
-import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, Self
 from pydantic import Field
 
 from evalkit.strict import Strict
-from evalkit.trials.record import Reply
+from evalkit.trials.record import Reply, as_text
 
 if TYPE_CHECKING:
     from evalkit.cases.case import Case
@@ -49,8 +48,12 @@ class Evidence:
 
     @property
     def text(self) -> str:
-        output = self.reply.output
-        return output if isinstance(output, str) else json.dumps(output, ensure_ascii=False)
+        return as_text(self.reply.output)
+
+    @property
+    def said(self) -> str:
+        """The output of every turn."""
+        return "\n".join([*map(as_text, self.reply.earlier_outputs), self.text])
 
 
 class Check(Strict):
