@@ -1,12 +1,12 @@
 """Signs that a suite is no longer doing its job, a sentence each."""
 
 from collections.abc import Sequence
-from datetime import datetime, timedelta
 
 from evalkit.gate.baseline import TrendPoint
 from evalkit.history.trend import holdout_gap, mean, median
+from evalkit.reports.figures import count, days_between
 
-MONTH = timedelta(days=30)
+MONTH = 30  # days
 ENOUGH_CASES = 20
 WINDOW = 5  # runs that are averaged, so that no one night raises a warning
 CREEP = 0.2
@@ -26,7 +26,7 @@ def _too_few_cases(points: list[TrendPoint]) -> str | None:
     if cases is None or cases >= ENOUGH_CASES:
         return None
     return (
-        f"The suite has only {cases} case{'s' * (cases != 1)}. With fewer than {ENOUGH_CASES}, "
+        f"The suite has only {count(cases, 'case')}. With fewer than {ENOUGH_CASES}, "
         "an agent that gets a little worse at everything can go unseen."
     )
 
@@ -34,13 +34,13 @@ def _too_few_cases(points: list[TrendPoint]) -> str | None:
 def _never_fails(points: list[TrendPoint]) -> str | None:
     last_failure = max((i for i, point in enumerate(points) if point.pass_at_1 != 1), default=-1)
     clean = points[last_failure + 1 :]
-    if not clean or (span := _time(clean[-1]) - _time(clean[0])) < MONTH:
+    if not clean or (days := _days(clean[0], clean[-1])) < MONTH:
         return None
-    return f"No trial has failed in {span.days} days. The suite can no longer show an improvement: add harder cases."
+    return f"No trial has failed in {days} days. The suite can no longer show an improvement: add harder cases."
 
 
 def _steps_creep(points: list[TrendPoint]) -> str | None:
-    recent = [p for p in points if p.steps and _time(points[-1]) - _time(p) <= 3 * MONTH]
+    recent = [p for p in points if p.steps and _days(p, points[-1]) <= 3 * MONTH]
     size = min(WINDOW, len(recent) // 2)
     if size < 3:
         return None
@@ -65,5 +65,5 @@ def _holdout_lags(points: list[TrendPoint]) -> str | None:
     )
 
 
-def _time(point: TrendPoint) -> datetime:
-    return datetime.fromisoformat(point.ran_at).replace(tzinfo=None)
+def _days(earlier: TrendPoint, later: TrendPoint) -> int:
+    return days_between(earlier.ran_at, later.ran_at) or 0

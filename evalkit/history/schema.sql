@@ -3,7 +3,7 @@ CREATE TABLE runs (
     id INTEGER PRIMARY KEY,
     run_id TEXT NOT NULL UNIQUE,
     set_name TEXT NOT NULL,
-    whole INTEGER NOT NULL, -- every case of the suite was planned
+    series TEXT NOT NULL, -- runs that can be compared: the set, or 'partial', or 'shard'
     ran_at TEXT NOT NULL,
     git_sha TEXT,
     agent_model TEXT,
@@ -52,6 +52,9 @@ CREATE TABLE reviews (
     reason TEXT NOT NULL,
     PRIMARY KEY (run_id, case_id, trial)
 ) WITHOUT ROWID;
+
+-- What a person said of one check on one answer, wherever that answer turns up again.
+CREATE TABLE answers (question TEXT PRIMARY KEY, passed INTEGER NOT NULL, note TEXT NOT NULL) WITHOUT ROWID;
 
 CREATE VIEW results AS
 SELECT

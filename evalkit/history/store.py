@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import astuple
 from pathlib import Path
+from typing import NamedTuple
 
 from evalkit.history.trend import trend_point
 from evalkit.problems import InvalidInput, Problem
@@ -14,6 +15,13 @@ from evalkit.trials.record import Trial
 FORMAT = 1
 LOCK_SECONDS = 60
 MOVE_IT = "It was left as it is. Move it away to start a new history."
+
+
+class Answer(NamedTuple):
+    """A person's verdict on one judged check."""
+
+    passed: bool
+    note: str
 
 
 def database_file(root: Path) -> Path:
@@ -28,10 +36,9 @@ def open_history(root: Path, *, write: bool = False) -> Iterator[sqlite3.Connect
         file.parent.mkdir(exist_ok=True)
         if not (ignore := file.with_name(".gitignore")).exists():
             ignore.write_text("*\n")
-    elif not file.exists():
-        raise InvalidInput(Problem("There is no history yet.", "`evalkit run` starts it.", file))
+    source = file if write or file.exists() else ":memory:"  # reading leaves no file behind
     try:
-        with closing(sqlite3.connect(file, timeout=LOCK_SECONDS, isolation_level=None)) as db:
+        with closing(sqlite3.connect(source, timeout=LOCK_SECONDS, isolation_level=None)) as db:
             # A writer takes the lock before it reads, so that two runs queue and neither is refused.
             db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             _require_schema(db, file)
@@ -63,6 +70,11 @@ def record_run(root: Path, run: Run, trials: Sequence[Trial]) -> None:
         _write_run(db, run, trials)
 
 
+def record_answer(root: Path, question: str, answer: Answer) -> None:
+    with open_history(root, write=True) as db:
+        db.execute("REPLACE INTO answers VALUES (?, ?, ?)", (question, *answer))
+
+
 def record_review(root: Path, run: Run, trials: Sequence[Trial], reviewed: Trial) -> None:
     """Stores a person's verdict on one trial, and the run too if it was made elsewhere."""
     with open_history(root, write=True) as db:
@@ -77,7 +89,7 @@ def record_review(root: Path, run: Run, trials: Sequence[Trial], reviewed: Trial
 def _write_run(db: sqlite3.Connection, run: Run, trials: Sequence[Trial]) -> None:
     for table in ("cases", "trials"):
         db.execute(f"DELETE FROM {table} WHERE run = (SELECT id FROM runs WHERE run_id = ?)", (run.context.run_id,))
-    row = (run.context.run_id, run.set, run.whole, *astuple(trend_point(run, trials)))
+    row = (run.context.run_id, run.set, _series(run), *astuple(trend_point(run, trials)))
     key = db.execute(f"REPLACE INTO runs VALUES (NULL{', ?' * len(row)})", row).lastrowid
     db.executemany(
         "INSERT INTO cases VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -94,6 +106,12 @@ def _write_run(db: sqlite3.Connection, run: Run, trials: Sequence[Trial]) -> Non
             for t in trials
         ),
     )
+
+
+def _series(run: Run) -> str:
+    if run.verdict is None:
+        return "shard"
+    return "partial" if run.set == "full" and not run.whole else run.set
 
 
 def _grader(trial: Trial) -> str:

@@ -52,13 +52,20 @@ function table(headers, rows) {
   return el("div.scroll", el("table", head, rows.map((row) => el("tr", row.map((cell) => el("td", cell))))));
 }
 
+// These agree with reports/figures.py.
 const orUnknown = (format) => (value) => (value == null ? "–" : format(value));
-const trimmed = (value) => String(Number(value.toFixed(1)));
-const percent = orUnknown((value) => `${trimmed(value * 100)}%`);
-const points = (value) => trimmed(value * 100);
-const number = orUnknown(trimmed);
-const dollars = orUnknown((value) => `$${value >= 0.1 || !value ? value.toFixed(2) : value.toPrecision(2)}`);
-const duration = (seconds) => (seconds < 1 ? `${Math.round(seconds * 1000)} ms` : `${trimmed(seconds)} s`);
+const fixed = (value, places) =>
+  value.toLocaleString("en", { minimumFractionDigits: places, maximumFractionDigits: places, roundingMode: "halfEven" });
+const percent = orUnknown((rate) =>
+  (rate > 0.99 && rate < 1) || (rate > 0 && rate < 0.01)
+    ? `${fixed(Math.min(Math.max(rate, 0.001), 0.999) * 100, 1)}%`
+    : `${fixed(rate * 100, 0)}%`,
+);
+const points = (value) => fixed(value * 100, 0);
+const number = orUnknown((value) => fixed(value, 1));
+const dollarPlaces = (usd) => (usd > 0 && usd < 1 ? Math.min(Math.max(2, 1 - Math.floor(Math.log10(usd))), 8) : 2);
+const dollars = orUnknown((usd) => `$${fixed(usd, dollarPlaces(usd))}`);
+const duration = (seconds) => (seconds < 1 ? `${fixed(seconds * 1000, 0)} ms` : `${number(seconds)} s`);
 const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 const signed = (format, value) => (format(Math.abs(value)) === format(0) ? "" : value < 0 ? "−" : "+") + format(Math.abs(value));
 const dotted = (...parts) => present(parts).join(" · ");
