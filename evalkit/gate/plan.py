@@ -21,3 +21,8 @@ class Plan:
     whole: bool = False  # every case of the suite is planned
     first_measurement: bool = False
     accept: frozenset[str] | Literal["all"] = frozenset()
+
+    @property
+    def full(self) -> bool:
+        """Deep and wide enough to close an open finding about the whole suite."""
+        return self.whole and self.set_name != "smoke"

@@ -1,0 +1,103 @@
+"""The tests of the pass rate over all cases: is the suite weaker, and is a new model good enough."""
+
+from collections.abc import Iterable
+
+from evalkit.gate.decision import Answer, Finding, Kind, Status
+from evalkit.gate.evidence import Evidence, forgiven
+from evalkit.gate.plan import Plan
+from evalkit.gate.statistics import Counts, chance_of_drop, fall_in_rate
+from evalkit.gate.words import counted
+
+# How often an unchanged agent would do this badly.
+CONVICT = 0.003
+SUSPECT = 0.08  # below this, run another round
+STILL_SUSPECT = 0.05  # and below this, yet another
+RECOVERED = 0.3  # an open suite has the burden of proof
+IMPROVED = 0.001  # stricter: it restarts every reference
+# Real runs share good and bad hours, which a very large suite would report as a change.
+SMALLEST_FALL = 0.02
+ONE_SIDED_95 = 1.645
+
+
+def suite_test(plan: Plan, cases: list[Evidence], improved: set[str], rounds: int, last: bool) -> Answer:
+    counts = [each.shared_counts for each in cases]
+    fall, error = fall_in_rate(counts)
+    chance = chance_of_drop(counts) if fall > 0 else 1
+    is_open = plan.baseline is not None and "suite" in plan.baseline.open
+    if chance < CONVICT and fall >= SMALLEST_FALL:
+        if _regraded(cases) and chance_of_drop(_forgiven(cases)) >= CONVICT:
+            return Answer(_judge_finding(counts))
+        still = "is still worse" if is_open and plan.carries else "got worse"
+        return Answer(
+            _about(counts, "suite", "regression", f"The suite as a whole {still}, by more than luck explains")
+        )
+    if is_open and plan.carries:
+        return _open_suite(plan, cases, chance, last)
+    suspect = chance < (STILL_SUSPECT if rounds else SUSPECT) and fall >= SMALLEST_FALL
+    if is_open:
+        return Answer(_about(counts, "suite", "open", "The suite is already worse on the base branch"), suspect)
+    if suspect:
+        return Answer(_about(counts, "suite", "unconfirmed", "The suite did worse, but that may be luck"), True)
+    if -fall >= max(SMALLEST_FALL, 2 * error):
+        others = (each.shared_counts.mirrored for each in cases if each.case.id not in improved)
+        if chance_of_drop(others) < IMPROVED:
+            return Answer(_about(counts, "suite", "improvement", "The suite got better, by more than luck explains"))
+    return Answer()
+
+
+def _open_suite(plan: Plan, cases: list[Evidence], chance: float, last: bool) -> Answer:
+    counts = [each.shared_counts for each in cases]
+    latest = [each.stored.latest.outcomes for each in cases if each.stored]
+    open_rate = _mean(outcomes.count("1") / len(outcomes) for outcomes in latest)
+    halfway = (open_rate + _mean(each.rate_before for each in counts)) / 2
+    if chance < RECOVERED and plan.full and not last:
+        return Answer(_about(counts, "suite", "open", "The suite is not yet shown to have recovered"), True)
+    if chance < RECOVERED and _mean(each.rate for each in counts) < halfway:
+        return Answer(_about(counts, "suite", "regression", "The suite as a whole is still worse"))
+    if not plan.full:
+        return Answer(_about(counts, "suite", "open", "The suite looks better again, which a full run must confirm"))
+    return Answer(_about(counts, "suite", "note", "The suite has recovered"))
+
+
+def model_test(plan: Plan, cases: list[Evidence], rounds: int, last: bool) -> Answer:
+    """A new model has the burden of proof: it must show that it loses less than the margin."""
+    counts = [each.shared_counts for each in cases]
+    margin = plan.suite.config.gate.margin / 100
+    line = margin * 3 / 4
+    fall, error = fall_in_rate(counts)
+    # The baseline's own noise never shrinks, so after a further round the fall itself decides, unless it is close.
+    settled = last or (rounds > 0 and abs(fall - line) > error * 3 / 4)
+    within = f"within the {margin * 100:g} points that it may lose"
+    if fall + ONE_SIDED_95 * error <= margin or (settled and fall < line):
+        return Answer(_about(counts, "model", "note", f"The new model is {within}"))
+    if settled and _regraded(cases) and fall_in_rate(_forgiven(cases))[0] < line:
+        return Answer(_judge_finding(counts))
+    settle = "more cases or a fuller baseline would settle it, or accept the change"
+    finding = _about(counts, "model", "undecided", f"The new model is not shown to be {within}", f"; {settle}")
+    return Answer(finding, not settled)
+
+
+def _regraded(cases: list[Evidence]) -> bool:
+    return any(each.shared_judged_failures for each in cases)
+
+
+def _forgiven(cases: list[Evidence]) -> list[Counts]:
+    return [forgiven(each.shared_counts, each.shared_judged_failures) for each in cases]
+
+
+def _judge_finding(counts: list[Counts]) -> Finding:
+    said = (
+        "The suite does worse only on judged checks, whose judge or rubric changed, so the agent may not be the cause"
+    )
+    return _about(counts, "judge", "undecided", said)
+
+
+def _about(counts: list[Counts], kind: Kind, status: Status, said: str, advice: str = "") -> Finding:
+    now, before = _mean(each.rate for each in counts), _mean(each.rate_before for each in counts)
+    rates = f"{now:.0%} of trials passed over {counted(len(counts), 'case')}, against {before:.0%} in the baseline"
+    return Finding(key=kind, kind=kind, status=status, sentence=f"{said}: {rates}{advice}.")
+
+
+def _mean(values: Iterable[float]) -> float:
+    values = list(values)
+    return sum(values) / len(values)

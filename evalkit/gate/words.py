@@ -1,0 +1,19 @@
+"""Pieces of the gate's sentences."""
+
+from collections.abc import Sequence
+
+NAMED = 5
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Sequence[str], hidden: int = 0) -> str:
+    """The first few names, then how many are left out. Hidden ones are holdout cases, which are never named."""
+    parts = [f"`{name}`" for name in names[:NAMED]]
+    if len(names) > NAMED:
+        parts.append(f"{len(names) - NAMED:,} more")
+    if hidden:
+        parts.append(counted(hidden, "holdout case"))
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
