@@ -64,6 +64,7 @@ def _chart(name: str, values: Sequence[float | None], show: Callable[[float | No
     bars = [mean(values[total * i // width : total * (i + 1) // width]) for i in range(width)]
     low, high = (pick(bar for bar in bars if bar is not None) for pick in (min, max))
     flat = show(low) == show(high)
+    low = low if flat else min(low, high - abs(high) / 4)  # so that noise does not look like a cliff
     rows = 1 if flat else HEIGHT
     eighths = [
         0 if bar is None else 4 if flat else 1 + round((bar - low) / (high - low) * (8 * rows - 1)) for bar in bars

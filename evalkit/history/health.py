@@ -57,10 +57,10 @@ def _steps_creep(points: list[TrendPoint]) -> str | None:
 
 def _holdout_lags(points: list[TrendPoint]) -> str | None:
     gaps = [gap for point in points if (gap := holdout_gap(point)) is not None]
-    if len(gaps) < WINDOW or holdout_gap(points[-1]) is None or (now := mean(gaps[-WINDOW:]) or 0) < WIDE_GAP:
+    if len(gaps) < WINDOW or holdout_gap(points[-1]) is None or (now := mean(gaps[-WINDOW:]) or 0) > -WIDE_GAP:
         return None
     return (
-        f"Tuned cases pass {now * 100:.0f} points more often than holdout cases over the last {WINDOW} runs: "
+        f"Holdout cases are {-now * 100:.0f} points behind the tuned ones over the last {WINDOW} runs: "
         "the agent may be fitted to the cases that you look at."
     )
 

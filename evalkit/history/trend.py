@@ -19,7 +19,6 @@ def mean(values: Iterable[float | None]) -> float | None:
 
 
 def trend_point(run: Run, trials: Sequence[Trial]) -> TrendPoint:
-    tuned = mean(case.metrics.pass_at_1 for case in run.cases if "holdout" not in case.tags)
     return TrendPoint(
         ran_at=run.context.ran_at,
         commit=run.context.commit,
@@ -29,16 +28,16 @@ def trend_point(run: Run, trials: Sequence[Trial]) -> TrendPoint:
         steps=median(trial.reply.steps for trial in trials if trial.purpose == "planned" and trial.outcome != "error"),
         usd_per_success=_rounded(run.metrics.usd_per_success),
         holdout_pass_at_1=_rounded(run.holdout.pass_at_1) if run.holdout else None,
-        tuned_pass_at_1=_rounded(tuned) if run.holdout else None,
+        tuned_pass_at_1=_rounded(run.tuned.pass_at_1) if run.tuned else None,
         cases=run.metrics.cases,
     )
 
 
 def holdout_gap(point: TrendPoint) -> float | None:
-    """How much better the tuned cases do than those held out."""
+    """Below zero when the cases held out do worse than the tuned ones."""
     if point.tuned_pass_at_1 is None or point.holdout_pass_at_1 is None:
         return None
-    return point.tuned_pass_at_1 - point.holdout_pass_at_1
+    return point.holdout_pass_at_1 - point.tuned_pass_at_1
 
 
 def _rounded(value: float | None) -> float | None:

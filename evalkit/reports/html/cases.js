@@ -6,7 +6,7 @@ const findings = Map.groupBy(run.findings, (finding) => finding.case_id);
 const cases = run.cases.map((result, position) => {
   const outcomes = [...(result.planned + result.extra)].map((sign) => OUTCOMES[sign]);
   const own = findings.get(result.id) ?? [];
-  const regressed = run.regressed.includes(result.id) || own.some((finding) => finding.status === "regression");
+  const regressed = own.some((finding) => finding.status === "regression");
   const share = outcomes.filter((outcome) => outcome === "pass").length / (outcomes.length || 1);
   return { ...result, position, outcomes, findings: own, regressed, share };
 });
@@ -74,9 +74,8 @@ function row(c) {
 }
 
 function badges(c) {
-  const statuses = [c.regressed && "regression", ...c.findings.map((finding) => finding.status)];
-  const known = [...new Set(statuses)].filter((status) => status && status !== "note");
-  return present([known.map((status) => badge(STATUSES[status])), c.change && badge(["skipped", c.change])]);
+  const known = Object.keys(STATUSES).filter((status) => status !== "note" && c.findings.some((f) => f.status === status));
+  return present([known.map((status) => badge(STATUSES[status])), (c.draft || c.change) && badge(["skipped", c.change ?? "draft"])]);
 }
 
 function cells(c, open, tabindex) {
@@ -115,12 +114,10 @@ function caseDetail(c) {
   const other = chosen && trials.find((trial) => trial.outcome === (chosen.outcome === "pass" ? "fail" : "pass"));
   const pair = other && view.compare && (chosen.outcome === "pass" ? [chosen, other] : [other, chosen]);
   const names = (verb, tools) => tools.length > 0 && el("p.callout", verb, tools.map((name) => [" ", el("code", name)]));
-  const quoted = (word) => (/^[\w./:][\w./:-]*$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
-  const config = run.context.config === "evalkit.yaml" ? "" : ` --config ${quoted(run.context.config)}`;
   const messages = typeof c.input === "string" ? [{ role: "user", content: c.input }] : c.input;
   return [
     el("h2", c.id, badges(c)),
-    el("p.muted", dotted(`${c.file}:${c.line}`, c.category, c.tags), " · ", el("code.command", `evalkit run${config} --case ${quoted(c.id)}`)),
+    el("p.muted", dotted(`${c.file}:${c.line}`, c.category, c.tags), c.reproduce && [" · ", el("code.command", c.reproduce)]),
     c.findings.map((finding) => el("p", sentence(finding.sentence))),
     names("No longer calls", c.tools_lost),
     names("Now calls", c.tools_gained),

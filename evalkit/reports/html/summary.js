@@ -18,12 +18,12 @@ const STATUSES = {
 // Key, name, format of a value, format of a difference, and the sign of a change for the better.
 const METRICS = [
   ["pass_at_1", "pass@1", percent, points, 1],
-  ["pass_hat_k", `pass^${run.k}`, percent, points, 1],
-  ["pass_at_k", `pass@${run.k}`, percent, points, 1],
+  ["pass_hat_k", `pass^${run.metrics.k}`, percent, points, 1],
+  ["pass_at_k", `pass@${run.metrics.k}`, percent, points, 1],
   ["steps", "steps", number, number, -1],
   ["usd", "cost per trial", dollars, dollars, -1],
   ["usd_per_success", "cost per success", dollars, dollars, -1],
-].filter(([key]) => run.k > 1 || !key.endsWith("_k"));
+].filter(([key]) => run.metrics.k > 1 || !key.endsWith("_k"));
 
 const badge = ([tone, text]) => el(`span.badge.${tone}`, text);
 
@@ -60,10 +60,10 @@ function facts() {
     `${run.set}: ${metrics.cases} of ${count(run.suite_size, "case")} × ${run.k}`,
     extra > 0 && count(extra, "extra trial"),
     run.retries > 0 && `${run.retries} retried`,
-    run.model,
+    baseline?.model && baseline.model !== run.model ? `${baseline.model} → ${run.model ?? "unknown"}` : run.model,
     shortSha(context.commit),
-    baseline ? `baseline ${shortSha(baseline.commit) ?? ""} of ${baseline.recorded_at.slice(0, 10)}` : "no baseline",
-    run.agent_usd != null && `agent ${dollars(run.agent_usd)}`,
+    baseline ? `baseline ${shortSha(baseline.commit) ?? ""} from ${baseline.recorded_at.slice(0, 10)}` : "no baseline",
+    run.agent_usd != null && `agent ${dollars(run.agent_usd)}${run.unpriced_trials ? " or more" : ""}`,
     run.judge_usd != null && `judge ${dollars(run.judge_usd)}`,
     duration(context.seconds),
     `${context.ran_at.slice(0, 16).replace("T", " ")} UTC`,
@@ -72,38 +72,28 @@ function facts() {
 }
 
 function tile([key, name, format, formatChange, better]) {
-  const [now, before, change] = [run.metrics[key], run.baseline_metrics?.[key], run.differences[key]];
-  // Only a change whose interval leaves out zero gets a colour.
-  const clear = change?.low != null && change.high != null && change.low * change.high > 0;
-  const tone = clear ? (change.value * better > 0 ? "pass" : "fail") : "";
-  const unit = formatChange === points ? " pts" : "";
+  const [before, change] = [run.baseline_metrics?.[key], run.differences[key]];
+  // Like for like: beside the baseline's figure stands this run's over the same cases.
+  const metrics = before == null ? run.metrics : run.compared_metrics;
+  const [bounded, unit] = [change?.low != null && change.high != null, formatChange === points ? " pts" : ""];
+  const tone = bounded && change.low * change.high > 0 ? (change.value * better > 0 ? "pass" : "fail") : "";
+  const interval = bounded && `(${signed(formatChange, change.low)} to ${signed(formatChange, change.high)})`;
+  const some = metrics.cases < run.metrics.cases && `${metrics.cases} of ${run.metrics.cases} cases`;
   return el(
     "div",
-    el("dt", name),
-    el("dd.value", format(now), before != null && el("small", ` was ${format(before)}`)),
-    now == null && el("dd", "not reported"),
-    key === "pass_at_1" && !change && el("dd", `${run.metrics.passed} of ${count(run.metrics.trials, "trial")}`),
-    change &&
-      el(
-        "dd",
-        el(`b.${tone}`, signed(formatChange, change.value), unit),
-        change.low != null && change.high != null && [
-          " ",
-          el("span.interval", { title: "95% interval" }, `(${signed(formatChange, change.low)} to ${signed(formatChange, change.high)})`),
-        ],
-      ),
+    el("dt", dotted(name, key === "pass_at_1" && `${metrics.passed}/${metrics.trials}`, some)),
+    el("dd.value", format(metrics[key]), before != null && el("small", ` was ${format(before)}`)),
+    metrics[key] == null && el("dd", "unknown"),
+    change && el("dd", el(`b.${tone}`, signed(formatChange, change.value), unit), " ", el("span.interval", { title: "95% interval" }, interval)),
   );
 }
 
 function holdoutTile() {
-  const { pass_at_1: held, cases } = run.holdout;
-  const tuned = run.cases.map((c) => c.metrics.pass_at_1).filter((rate) => rate != null);
-  const rate = tuned.length ? tuned.reduce((a, b) => a + b) / tuned.length : null;
   return el(
     "div",
-    el("dt", "holdout pass@1"),
-    el("dd.value", percent(held)),
-    el("dd", dotted(count(cases, "case"), rate != null && `tuned ${percent(rate)}`)),
+    el("dt", `holdout · ${count(run.holdout.cases, "case")}`),
+    el("dd.value", percent(run.holdout.pass_at_1)),
+    el("dd", `tuned cases ${percent(run.tuned?.pass_at_1)}`),
   );
 }
 
@@ -175,7 +165,8 @@ function trend() {
 
 function chart(name, format, ...keys) {
   const values = keys.flatMap((key) => run.trend.map((point) => point[key])).filter((value) => value != null);
-  const [low, high] = [Math.min(...values), Math.max(...values)];
+  const high = Math.max(...values);
+  const low = Math.min(...values, high * 0.75); // so that noise does not look like a cliff
   const x = (i) => 48 + (i / (run.trend.length - 1)) * 266;
   const y = (value) => (high === low ? 38 : 68 - ((value - low) / (high - low)) * 60);
   const day = (point) => point.ran_at.slice(0, 10);
@@ -198,7 +189,7 @@ function chart(name, format, ...keys) {
     el("figcaption", name, el("b", keys.map((key) => format(run.trend.at(-1)[key])).join(" / "))),
     svg(
       "svg",
-      { viewBox: "0 0 320 88", role: "img", "aria-label": `${name}: between ${format(low)} and ${format(high)}` },
+      { viewBox: "0 0 320 88", role: "img", "aria-label": `${name} over time` },
       [...new Set([low, high])].map((value) => [
         svg("line", { x1: 48, x2: 314, y1: y(value), y2: y(value) }),
         label("end", 42, y(value) + 3, format(value)),
