@@ -1,16 +1,20 @@
 """The shape of evalkit.yaml."""
 
-from typing import Literal
+import re
+import shlex
+from typing import Any, Literal, Self
 
-from pydantic import Field, JsonValue
+from pydantic import Field, model_validator
 
-from evalkit.strict import Strict
+from evalkit.strict import Data, Mistake, Strict, Text, Texts
+
+AGENT_KINDS = ("command", "python", "http", "claude_code", "anthropic")
 
 
 class HttpEndpoint(Strict):
     url: str
-    headers: dict[str, str] = {}
-    body: JsonValue = Field(None, description="The request. `$.input` and other JSONPaths pick from evalkit's own.")
+    headers: dict[str, Text] = {}
+    body: Data = Field(None, description="The request. `$.input` and other JSONPaths pick from evalkit's own.")
     reply: dict[Literal["output", "tool_calls", "trace", "messages", "steps", "usd", "model"], str] = Field(
         {}, description="A JSONPath into the response for each field of the reply."
     )
@@ -35,7 +39,7 @@ class AnthropicLoop(Strict):
 class AgentConfig(Strict):
     """Exactly one of command, python, http, claude_code and anthropic says how the agent runs."""
 
-    command: str | list[str] | None = None
+    command: str | list[Text] | None = None
     python: str | None = Field(None, description="module:function")
     http: str | HttpEndpoint | None = None
     claude_code: ClaudeCode | None = None
@@ -44,16 +48,73 @@ class AgentConfig(Strict):
     cwd: Literal["workspace", "project"] = "workspace"
     interpreter: str | None = Field(None, description="The project's Python. Default: .venv, then PATH.")
     model: str | None = None
-    env: dict[str, str] = {}
+    env: dict[str, Text] = {}
     timeout: float = Field(300, gt=0, description="Seconds a trial.")
     retries: int = Field(6, ge=0, le=20, description="Further tries after passing trouble such as a 429.")
-    needs: list[str] = Field([], description="Variables without which the run is incomplete.")
+    needs: Texts = Field([], description="Variables without which the run is incomplete.")
     meter: bool = Field(False, description="Measure steps and cost through a loopback proxy.")
     skills: str | None = Field(None, description="The agent's folder of skills. Default: skills or .claude/skills.")
 
     @property
     def measured(self) -> bool:
         return self.meter or self.claude_code is not None or self.anthropic is not None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_kind_means_defaults(cls, value: Any) -> Any:
+        bare = (
+            isinstance(value, dict) and "claude_code" in value and all(value.get(kind) is None for kind in AGENT_KINDS)
+        )
+        return {**value, "claude_code": {}} if bare else value
+
+    @model_validator(mode="after")
+    def _can_run(self) -> Self:
+        kinds = [kind for kind in AGENT_KINDS if getattr(self, kind) is not None]
+        if not kinds:
+            raise Mistake("`agent` does not say how the agent runs.", f"Add one of: {', '.join(AGENT_KINDS)}.")
+        if len(kinds) > 1:
+            raise Mistake(f"`agent` has both `{kinds[0]}` and `{kinds[1]}`.", "Keep one.", kinds[1])
+        if self.command is not None:
+            _check_command(self.command, "command")
+        elif self.cwd != "workspace" and kinds != ["python"]:
+            raise Mistake(f"`cwd` has no effect on a `{kinds[0]}` agent.", "Remove it.", "cwd")
+        if self.python is not None:
+            check_function(self.python, "python")
+        if isinstance(self.http, HttpEndpoint):
+            _check_url(self.http.url, "http", "url")
+            if self.http.ready is not None:
+                _check_url(self.http.ready, "http", "ready")
+        elif self.http is not None:
+            _check_url(self.http, "http")
+        check_environment(self.env)
+        return self
+
+
+def _check_command(command: str | list[str], key: str) -> None:
+    try:
+        words = shlex.split(command) if isinstance(command, str) else command
+    except ValueError as error:
+        raise Mistake(f"The command cannot be split into words: {error}.", "Balance its quotes.", key) from None
+    if not words or not words[0]:
+        raise Mistake("The command is empty.", "Name the program that runs the agent.", key)
+    if isinstance(command, str) and not {"&&", "||", "|", ">", "<"}.isdisjoint(set(words) & set(command.split())):
+        raise Mistake("The command is not run by a shell.", 'Write it as [sh, -c, "..."].', key)
+
+
+def _check_url(url: str, *at: str) -> None:
+    if not re.match(r"https?://[^\s/]|\$\{", url, re.IGNORECASE):
+        raise Mistake(f"`{at[-1]}` is not a web address.", "Start it with http:// or https://.", *at)
+
+
+def check_function(name: str, key: str) -> None:
+    if not re.fullmatch(r"[\w./-]+:[\w.]+", name):
+        raise Mistake(f"`{name}` does not name a function.", "Write it as `module:function`.", key)
+
+
+def check_environment(env: dict[str, str]) -> None:
+    for name, value in env.items():
+        if not name or "=" in name or "\0" in name + value:
+            raise Mistake(f"`{name}` cannot be put in the environment.", "Write `NAME: value`.", "env", name)
 
 
 class RunBudget(Strict):
@@ -94,7 +155,7 @@ class Price(Strict):
 class Config(Strict):
     agent: AgentConfig
     cases: str | list[str] = "cases"
-    watch: list[str] | None = Field(None, description="What makes up the agent. Default: everything.")
+    watch: Texts | None = Field(None, description="What makes up the agent. Default: everything.")
     concurrency: int = Field(4, gt=0)
     budget: dict[str, RunBudget] = Field({}, description="A limit for each set, such as smoke or full.")
     gate: GateConfig = Field(default_factory=GateConfig)

@@ -1,8 +1,32 @@
 """The base of every model that users write by hand."""
 
-from pydantic import BaseModel, ConfigDict
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict
+
+from evalkit.documents.scalars import as_data, as_text
 
 
 class Strict(BaseModel):
     # defer_build: a run pays only for the schemas that it uses.
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False, coerce_numbers_to_str=True
+    )
+
+
+class Mistake(ValueError):
+    """Raised by a validator that can name the fix, and the key at fault within the value that it was given."""
+
+    def __init__(self, message: str, fix: str, *at: str | int) -> None:
+        super().__init__(f"{message} {fix}")
+        self.message, self.fix, self.at = message, fix, at
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple | dict) else [value]
+
+
+# A number is already read as the text that it was written as. These take `true` as text too.
+Text = Annotated[str, BeforeValidator(as_text, json_schema_input_type=str | float | bool)]
+Texts = Annotated[list[Text], BeforeValidator(_as_list, json_schema_input_type=list[Text] | Text)]
+Data = Annotated[Any, BeforeValidator(as_data)]  # any JSON value

@@ -57,6 +57,7 @@ class Case:
     must_pass: bool = False
     draft: bool = False  # runs only when named, and never gates
     trigger: Trigger | None = None
+    files: tuple[Path, ...] = ()  # absolute: the rubrics, schemas and modules that its checks name
 
     @property
     def holdout(self) -> bool:

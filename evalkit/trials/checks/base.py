@@ -60,6 +60,7 @@ class Check(Strict):
     """A subclass with a `type` of its own is all that a new check takes."""
 
     needs: ClassVar[Needs] = "reply"
+    spellings: ClassVar[dict[str, str]] = {}  # other names that users write for its keys
 
     type: str
     critical: bool = Field(True, description="False reports the check without failing the trial.")
