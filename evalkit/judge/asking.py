@@ -10,7 +10,7 @@ from typing import Self
 from evalkit.cases.case import Suite
 from evalkit.judge.batches import Batches
 from evalkit.judge.cache import VerdictCache
-from evalkit.judge.calls import Books, Call
+from evalkit.judge.calls import Books, Call, total
 from evalkit.judge.clients import Endpoint
 from evalkit.judge.live import Live
 from evalkit.judge.questions import Question
@@ -36,6 +36,7 @@ class Asker:
         self.batches = Batches(self.endpoint, self.books, batch_in) if batch_in else None
         self._sender = self.batches or Live(self.endpoint, self.books)
         self._in_flight: dict[str, Call] = {}
+        self.paid: float | None = 0
 
     async def __aenter__(self) -> Self:
         return self
@@ -63,6 +64,7 @@ class Asker:
         for call in calls:
             await call.done.wait()
             answers.append(Answer(model, call.result, call.usd if unpaid.pop(call.key, None) else 0, call.usd))
+        self.paid = total([self.paid, *(answer.paid for answer in answers)])
         return answers
 
     def _from_cache(self, call: Call) -> Call:

@@ -33,14 +33,15 @@ PROVIDERS = {
 class Endpoint:
     """Where a judge is, and how to sign in to it."""
 
-    def __init__(self, config: JudgeConfig, key: str | None = None) -> None:
+    def __init__(self, config: JudgeConfig, *, elsewhere: bool = False) -> None:
+        """A judge `elsewhere` is given none of the credentials that are meant for the provider."""
         provider = PROVIDERS[config.provider]
         self.config = config
         self.url = config.base_url or _first_set(provider.url)
         self.key_names = (config.key_env,) if config.key_env else provider.keys
-        self.key = key or _first_set(*self.key_names)
+        self.key = "none" if elsewhere and not config.key_env else _first_set(*self.key_names)
         self.region = config.region or _first_set(*provider.regions)
-        self._is_own = key is None
+        self._elsewhere = elsewhere
         self._client: AsyncAnthropic | None = None
         self._connecting = asyncio.Lock()
 
@@ -84,7 +85,7 @@ class Endpoint:
         else:
             # CI gives an unset secret as an empty variable, which the SDK would take for an address.
             options["base_url"] = self.url or "https://api.anthropic.com"
-            if not self._is_own:  # a gateway's headers hold credentials, and are not for another server
+            if self._elsewhere:
                 lines = os.environ.get("ANTHROPIC_CUSTOM_HEADERS", "").splitlines()
                 options["default_headers"] = {line.partition(":")[0].strip(): anthropic.omit for line in lines}
             bearer = not config.key_env and self.key == _first_set("ANTHROPIC_AUTH_TOKEN")

@@ -1,7 +1,6 @@
 """What a judge sees of a case and a trial: fenced off as data, and with no word of the model or version."""
 
 import hashlib
-import json
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from dataclasses import dataclass
 from evalkit.cases.case import Case
 from evalkit.judge.cutting import fit
 from evalkit.judge.fixture_files import MOST_FILES, file_text, relevant_files
-from evalkit.trials.record import Event, ModelEvent, ToolEvent, Trial
+from evalkit.trials.record import Event, ModelEvent, ToolEvent, Trial, as_text
 
 # Characters. Together they stay near 100,000 tokens, past which the small model costs five times as much.
 ROOM = {
@@ -18,6 +17,7 @@ ROOM = {
     "fixture": 40_000,
     "trace": 70_000,
     "diff": 50_000,
+    "conversation": 20_000,
     "answer": 50_000,
     "skill": 40_000,
 }
@@ -37,10 +37,6 @@ def fence(name: str, text: str) -> str:
     text = text.encode(errors="replace").decode()  # half of a surrogate pair cannot be sent
     tag = f"{name}-{hashlib.sha256(text.encode()).hexdigest()[:20]}"
     return f"<{tag}>\n{text}\n</{tag}>\n"
-
-
-def as_text(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 @dataclass(frozen=True)
@@ -70,7 +66,9 @@ class Clerk:
         if not reply.tool_calls:
             steps.append("No tool was called." if reply.tools_recorded else "Tool calls were not recorded.")
         files = [_readable(part) for part in re.split(r"^(?=diff --git )", trial.diff, flags=re.MULTILINE) if part]
-        return self.exhibit("trace", steps) + self.exhibit("diff", files) + self.exhibit("answer", [answer])
+        earlier = [as_text({"turn": turn, "answer": said}) for turn, said in enumerate(reply.earlier_outputs, 1)]
+        parts = {"trace": steps, "diff": files, "conversation": earlier, "answer": [answer]}
+        return sum((self.exhibit(name, pieces) for name, pieces in parts.items()), Exhibit())
 
     def _fixture(self, case: Case, asked: list[str], trials: Sequence[Trial]) -> Exhibit:
         if case.fixture is None:

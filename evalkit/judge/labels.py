@@ -4,30 +4,33 @@ import json
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AliasChoices, Field, field_validator
+from pydantic import Field, field_validator
 
 from evalkit.cases.case import Case, Input
 from evalkit.strict import Strict
 from evalkit.trials.checks.base import Check
-from evalkit.trials.checks.judged import JudgedCheck
+from evalkit.trials.checks.judged import Judged, JudgedCheck
 from evalkit.trials.record import Event, Trial
 
 LABELS_FILE = "labels.jsonl"
+SPELLINGS = {"label": "verdict", "criterion": "rubric", "prompt": "input", "answer": "output"}
 
 
 class Label(Strict):
     """With `case_id`, whatever is left out comes from that case."""
 
     format: Literal[1] = 1
-    verdict: Literal["pass", "fail"] = Field(validation_alias=AliasChoices("verdict", "label"))
+    verdict: Literal["pass", "fail"]
     id: str | int | None = None
     case_id: str | None = None
-    rubric: str | None = Field(None, validation_alias=AliasChoices("rubric", "criterion"))
+    rubric: str | None = Field(None, pattern=r"\S")
     check: Annotated[JudgedCheck, Field(discriminator="type")] | None = None
     input: Input | None = None
     expected: str | None = None
     output: Any
+    earlier_outputs: list[Any] = []
     trace: list[Event] = []
+    tools_recorded: bool = False
     diff: str = ""
     model: str | None = None  # the one that wrote the answer
     graded_by: str | None = None
@@ -49,6 +52,8 @@ def labels_path(root: Path) -> Path:
 def append_label(path: Path, case: Case, trial: Trial, check: Check, passed: bool, note: str | None = None) -> None:
     """Records a person's verdict on one judged check of a trial. A later label of the same answer wins."""
     assert isinstance(check, JudgedCheck)
+    if isinstance(check, Judged):  # a file goes by its name, so that calibration measures edits to it
+        check = check.model_copy(update={"rubric": check.file or "", "criterion": None if check.file else check.text})
     label = Label(
         verdict="pass" if passed else "fail",
         case_id=case.id,
@@ -56,7 +61,9 @@ def append_label(path: Path, case: Case, trial: Trial, check: Check, passed: boo
         input=case.input,
         expected=case.expected,
         output=trial.reply.output,
+        earlier_outputs=trial.reply.earlier_outputs,
         trace=trial.reply.trace,
+        tools_recorded=trial.reply.tools_recorded,
         diff=trial.diff,
         model=trial.reply.model,
         graded_by="human",

@@ -24,6 +24,7 @@ The blocks, of which some may be absent:
 - skill: instructions that the agent loaded.
 - trace: the agent's steps in order, one a line.
 - diff: the agent's changes to the files. With no such block, it changed none.
+- conversation: its answers in earlier turns.
 - answer: the agent's final answer.
 
 How to grade:
@@ -44,6 +45,7 @@ HOW_TO_ANSWER: dict[Scale, str] = {
     "means nothing.",
 }
 
+OVERALL = "The work does what the task asks, correctly and completely."
 SKILL_FOLLOWED = """\
 The agent followed those instructions in the skill block that apply to this task.
 5: it followed all of them.

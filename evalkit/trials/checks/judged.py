@@ -36,6 +36,11 @@ class Judged(Check):
         return self
 
     @property
+    def file(self) -> str | None:
+        """The rubric's file, as the case names it."""
+        return self._file
+
+    @property
     def text(self) -> str:
         return self.rubric.strip() or (self.criterion or "").strip() or (self.value or "").strip()
 
