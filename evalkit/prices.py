@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from evalkit.cases.case import Case, Suite
 from evalkit.config import Price
 from evalkit.problems import Problem
-from evalkit.trials.record import ModelEvent, Trial
+from evalkit.trials.record import Trial
 
 if TYPE_CHECKING:
     from genai_prices import Usage
@@ -73,7 +73,8 @@ def _at(price: Price, usage: "Usage") -> float:
 
 
 def is_priced(model: str, overrides: Mapping[str, Price]) -> bool:
-    return model in overrides or cost(model, {"input_tokens": 1, "output_tokens": 1}, overrides) is not None
+    served = re.sub(r"\[\w+\]$", "", model)  # Claude Code's mark for a long context
+    return served in overrides or cost(served, {"input_tokens": 1, "output_tokens": 1}, overrides) is not None
 
 
 def how_to_price(model: str) -> str:
@@ -101,15 +102,11 @@ def _has_cap(case: Case) -> bool:
 
 
 def model_notes(plan: "Plan", trials: Sequence[Trial]) -> list[str]:
-    """What the report's reader should know about the model and the figures."""
+    """What the report's reader should know about the model."""
     notes = []
     served = {trial.reply.model for trial in trials if trial.reply.model}
     snapshots = sorted(name for name in served if name != plan.model and re.sub(DATE, "", name) == plan.model)
     if plan.model and (snapshots or re.fullmatch(FLOATING, plan.model)):
         pinned = f"`{snapshots[-1]}`" if snapshots else "an exact model id"
         notes.append(f"`{plan.model}` is an alias, so the model behind it can change with no commit. Pin {pinned}.")
-    if plan.suite.config.agent.measured:
-        calls = [event for trial in trials for event in trial.reply.trace if isinstance(event, ModelEvent)]
-        for name in sorted({call.model for call in calls if call.model and call.usage and call.usd is None}):
-            notes.append(f"Cost is unknown, since `{name}` has no known price. {how_to_price(name)}")
     return notes

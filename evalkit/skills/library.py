@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from evalkit.cases.case import Case, Suite
-from evalkit.documents import read_text
+from evalkit.documents import Document, read_text
+from evalkit.documents.from_yaml import parse_yaml
 from evalkit.problems import InvalidInput, Problem
 
 CLAUDE_SKILLS = ".claude/skills"
@@ -14,12 +15,26 @@ USUAL_FOLDERS = ("skills", CLAUDE_SKILLS, ".agents/skills")
 NAMING_CHECKS = frozenset({"skill_loaded", "skill_not_loaded", "skill_followed", "skill_appropriate"})
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Skill:
-    file: Path
-    fields: dict[Any, Any]  # the frontmatter
-    lines: dict[str, int]  # of each field
+    frontmatter: Document
     body: str
+    text: str  # the whole file, as if saved cleanly
+
+    @property
+    def folder(self) -> Path:
+        return self.frontmatter.file.parent
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        return dict(self.frontmatter.value)
+
+
+def claude_project(suite: Suite) -> Path:
+    """The folder that holds `.claude`: the config's, or the nearest above it in the same repository."""
+    folders = [suite.root, *suite.root.parents]
+    top = next((place for place, folder in enumerate(folders) if (folder / ".git").exists()), 0)
+    return next((folder for folder in folders[: top + 1] if (folder / ".claude").is_dir()), suite.root)
 
 
 def configured_folder(suite: Suite) -> str | None:
@@ -32,8 +47,9 @@ def skill_folders(suite: Suite) -> list[Path]:
     agent = suite.config.agent
     if configured := configured_folder(suite):
         return [suite.root / configured]
-    usual = (CLAUDE_SKILLS,) if agent.claude_code else () if agent.anthropic else USUAL_FOLDERS
-    return [suite.root / name for name in usual]
+    if agent.claude_code:
+        return [claude_project(suite) / CLAUDE_SKILLS]
+    return [] if agent.anthropic else [suite.root / name for name in USUAL_FOLDERS]
 
 
 def skill_files(*folders: Path) -> dict[str, Path]:
@@ -47,21 +63,9 @@ def skills_named(case: Case) -> set[str]:
 
 
 def read_skill(file: Path) -> Skill:
-    import yaml
-
-    text = read_text(file).replace("\r\n", "\n")
-    parts = re.match(r"(\s*---[ \t]*\n.*?)^---[ \t]*$(.*)", text, re.DOTALL | re.MULTILINE)
-    if not parts:
-        fix = "Start it with `name` and `description` between two lines of `---`."
+    parts = re.match(r"(---[ \t]*\n.*?)^---[ \t]*$(.*)", read_text(file).lstrip("\n"), re.DOTALL | re.MULTILINE)
+    documents = parse_yaml(parts[1], file) if parts else []
+    if not (parts and documents and isinstance(documents[0].value, dict)):
+        fix = "Start it with `name: ...` and `description: ...` between two lines of `---`."
         raise InvalidInput(Problem("This skill has no frontmatter.", fix, file, 1))
-    try:
-        fields = yaml.safe_load(parts[1]) or {}
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        mark, cause = getattr(error, "problem_mark", None), getattr(error, "problem", error)
-        fix = "Put a value that holds `: ` in quotes."
-        line = mark.line + 1 if mark else 1
-        raise InvalidInput(Problem(f"The frontmatter is not valid YAML: {cause}.", fix, file, line)) from None
-    if not isinstance(fields, dict):
-        raise InvalidInput(Problem("The frontmatter is not a mapping.", "Write it as `key: value` lines.", file, 1))
-    lines = {line.partition(":")[0]: number for number, line in enumerate(parts[1].split("\n"), 1)}
-    return Skill(file=file, fields=fields, lines=lines, body=parts[2].strip())
+    return Skill(documents[0], parts[2].strip(), parts.string)

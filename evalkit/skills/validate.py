@@ -9,6 +9,7 @@ from evalkit.problems import InvalidInput, Problem, did_you_mean
 from evalkit.skills.library import (
     CLAUDE_SKILLS,
     Skill,
+    claude_project,
     configured_folder,
     read_skill,
     skill_files,
@@ -36,7 +37,7 @@ def skill_problems(suite: Suite) -> list[Problem]:
     problems = [problem for name in sorted(in_use) for problem in _file_problems(files[name])]
     if not (files or supplied):
         return problems
-    known = {*files, *(command.stem for command in suite.root.glob(".claude/commands/*.md"))}
+    known = {*files, *(command.stem for command in claude_project(suite).glob(".claude/commands/*.md"))}
     for case, name in named:
         in_fixture = case.fixture and (case.fixture / CLAUDE_SKILLS / name / "SKILL.md").is_file()
         if name not in known and ":" not in name and not in_fixture:
@@ -50,7 +51,7 @@ def _file_problems(file: Path) -> list[Problem]:
         skill = read_skill(file)
     except InvalidInput as invalid:
         return list(invalid.problems)
-    return [Problem(f"`{key}` {fault}.", fix, file, skill.lines.get(key, 1)) for key, fault, fix in _faults(skill)]
+    return [skill.frontmatter.problem(f"`{key}` {fault}.", fix, [key]) for key, fault, fix in _faults(skill)]
 
 
 def _faults(skill: Skill) -> Iterator[tuple[str, str, str]]:
@@ -66,10 +67,10 @@ def _faults(skill: Skill) -> Iterator[tuple[str, str, str]]:
             yield key, f"has {len(value.strip()):,} characters", f"Shorten it to {LONGEST[key]:,}."
         elif key == "name" and (value != value.lower() or not re.fullmatch(r"[^\W_]+(-[^\W_]+)*", value)):
             yield key, f"is `{value}`", "Use lowercase letters and digits, with single hyphens between them."
-        elif key == "name" and value != skill.file.parent.name:
-            yield key, f"is `{value}`, but the folder is `{skill.file.parent.name}`", "Make them the same."
+        elif key == "name" and value != skill.folder.name:
+            yield key, f"is `{value}`, but the folder is `{skill.folder.name}`", "Make them the same."
     metadata = skill.fields.get("metadata") or {}
-    if not isinstance(metadata, dict) or not all(isinstance(value, str) for value in metadata.values()):
-        yield "metadata", "is not a mapping of text to text", "Put each value in quotes."
+    if not isinstance(metadata, dict) or any(isinstance(value, dict | list) for value in metadata.values()):
+        yield "metadata", "is not a mapping of text to text", "Give each key one line of text."
     if not isinstance(skill.fields.get("allowed-tools") or "", str | list):
         yield "allowed-tools", "is not a list of tools", "Separate their names with spaces."

@@ -67,9 +67,11 @@ class Session:
     reader: asyncio.StreamReader
     writer: asyncio.StreamWriter
 
-    async def call(self, target: str, arguments: Mapping[str, Any]) -> Returned:
-        """Calls `module:function` with those arguments that it names; `workdir` arrives as a Path."""
-        self.writer.write(json.dumps({"target": target, "arguments": arguments}).encode() + b"\n")
+    async def call(
+        self, target: str, arguments: Mapping[str, Any], keywords: Mapping[str, Any] | None = None
+    ) -> Returned:
+        """Calls `module:function` with those arguments that it names, and all `keywords`. `workdir` is a Path."""
+        self.writer.write(json.dumps({"target": target, "arguments": arguments, "keywords": keywords}).encode() + b"\n")
         return await _answer(self.reader)
 
 

@@ -29,10 +29,13 @@ def resolve(target: str) -> Any:
     return found
 
 
-def call(function: Any, arguments: dict[str, Any]) -> Any:
+def call(function: Any, arguments: dict[str, Any], keywords: dict[str, Any] | None) -> Any:
     """Passes the arguments that it names. A first parameter under another name gets the first argument."""
     if "workdir" in arguments:
         arguments["workdir"] = Path(arguments["workdir"])
+    if keywords is not None:  # a tool: nothing is guessed, so that the model hears of a wrong argument
+        wanted = inspect.signature(function).parameters
+        return function(**{**keywords, **{name: value for name, value in arguments.items() if name in wanted}})
     positional: list[Any] = []
     named: dict[str, Any] = {}
     for place, parameter in enumerate(inspect.signature(function).parameters.values()):
@@ -110,7 +113,7 @@ def serve(connection: socket.socket) -> None:
     for line in lines:
         request = json.loads(line)
         try:
-            value = call(resolve(request["target"]), request["arguments"])
+            value = call(resolve(request["target"]), request["arguments"], request["keywords"])
             if inspect.isawaitable(value):
                 loop = loop or importlib.import_module("asyncio").new_event_loop()
                 value = loop.run_until_complete(value)

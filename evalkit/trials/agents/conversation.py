@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from evalkit.cases.case import Case, Input, Message
 from evalkit.trials.agents.base import Send
+from evalkit.trials.agents.chat import text_of
 from evalkit.trials.record import Event, ModelEvent, Reply, UserEvent, as_text
 from evalkit.trials.tally import Spent
 
@@ -13,6 +14,13 @@ Number = TypeVar("Number", int, float)
 
 def as_messages(input: Input) -> list[Message]:
     return [{"role": "user", "content": input}] if isinstance(input, str) else list(input)
+
+
+def split_system(input: Input) -> tuple[str, list[Message]]:
+    """For Anthropic's API, which takes the system prompt apart from the messages."""
+    messages = as_messages(input)
+    system = [text_of(message["content"]) for message in messages if message["role"] in ("system", "developer")]
+    return "\n\n".join(system), [message for message in messages if message["role"] not in ("system", "developer")]
 
 
 async def converse(send: Send, case: Case, replies: list[Reply]) -> None:

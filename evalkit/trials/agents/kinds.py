@@ -21,7 +21,7 @@ def open_agent(suite: Suite, environ: dict[str, str], ledger: Ledger) -> Abstrac
     config = suite.config.agent
     module = next(module for key, module in KINDS.items() if getattr(config, key) is not None)
     open_kind = getattr(import_module(f"evalkit.trials.agents.{module}"), f"open_{module}")
-    if config.meter:
+    if config.measured:
         from evalkit.trials.meter.metered import open_metered
 
         return open_metered(suite, environ, ledger, open_kind)
