@@ -65,6 +65,8 @@ class TrendPoint:
     steps: float | None  # the median
     usd_per_success: float | None
     holdout_pass_at_1: float | None = None
+    tuned_pass_at_1: float | None = None  # of the other cases, when some are held out
+    cases: int | None = None
 
 
 @exact
