@@ -9,7 +9,8 @@ sed -n '/^uv==/,/[^\\]$/p' requirements.txt |
   "$python" -m pip install --quiet --no-cache-dir --disable-pip-version-check --require-hashes -r /dev/stdin
 
 install() {
-  "$python" -m uv pip install --quiet --no-cache --no-config --system-certs --python "$python" --no-deps "$@"
+  "$python" -m uv pip install --quiet --no-cache --no-config --system-certs --python "$python" --no-deps \
+    --compile-bytecode "$@"
 }
 install --require-hashes -r requirements.txt
-install --no-build-isolation --compile-bytecode .
+install --no-build-isolation .

@@ -4,14 +4,14 @@ import re
 from pathlib import Path
 from typing import Any
 
-from evalkit.init.detect import NODE_SUFFIXES, NOT_SOURCE, Found
+from evalkit.init.detect import Found
 from evalkit.init.render import render
 from evalkit.problems import InvalidInput, Problem
 from evalkit.skills.library import read_skill, skill_files
 
 MANIFESTS = ("package.json", "pyproject.toml", "requirements.txt")
 KEYS = {"anthropic|claude.agent.sdk": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"}
-NOT_THE_AGENT = re.compile(r"\.(?!env\.|nvmrc|python-version)|(README|LICEN[CS]E|CHANGELOG|CONTRIBUTING)\b|evalkit\.")
+BESIDE_THE_AGENT = ("README.md", "CHANGELOG.md", "LICENSE", ".gitignore", ".github/", "docs/", "tests/")
 
 
 def starter_files(config_file: Path, found: Found) -> dict[Path, str]:
@@ -34,7 +34,7 @@ def starter_files(config_file: Path, found: Found) -> dict[Path, str]:
 def provider_keys(root: Path, source: Path | None = None) -> list[str]:
     """The keys of the model providers that the agent's file names, else of those among its dependencies."""
     for files in ([source] if source else [], MANIFESTS):
-        text = " ".join((root / file).read_text("utf-8", "replace") for file in files if (root / file).is_file())
+        text = " ".join(_text(root / file) for file in files)
         if keys := [key for package, key in KEYS.items() if re.search(package, text)]:
             return keys
     return []
@@ -42,18 +42,16 @@ def provider_keys(root: Path, source: Path | None = None) -> list[str]:
 
 def _watch(root: Path, found: Found) -> list[str]:
     if found.agent.claude_code:
-        return list(dict.fromkeys([f"{found.agent.claude_code.skills}/**", ".claude/**", "CLAUDE.md", ".mcp.json"]))
-    # Too wide costs a smoke run, and too narrow lets a change through unchecked: so all that is not surely beside it.
-    entries = sorted(entry for entry in root.iterdir() if not NOT_THE_AGENT.match(entry.name))
-    present = [
-        re.sub(r"([\[*?\\]|^[!#])", r"\\\1", entry.name) + ("/**" if entry.is_dir() else "")
-        for entry in entries
-        if entry.name not in NOT_SOURCE and not (entry / "pyvenv.cfg").is_file()
-    ]
-    file = Path(found.source or found.glue or "")
-    suffixes = (*NODE_SUFFIXES, ".json") if file.suffix in NODE_SUFFIXES else (".py",) if file.suffix else ()
-    code = [f"**/*{suffix}" for suffix in suffixes]
-    return list(dict.fromkeys([*code, "prompts/**", "tools/**", *(n for n in present if not n.endswith(suffixes))]))
+        patterns = (f"{found.agent.claude_code.skills}/**", ".claude/**", "CLAUDE.md")
+        return [pattern for pattern in patterns if (root / pattern.removesuffix("/**")).exists()]
+    # Too wide costs a smoke run, while too narrow lets a change through unchecked: so it lists what to leave out.
+    source = _text(root / found.source) if found.source else ""
+    unused = [name for name in BESIDE_THE_AGENT if not re.search(rf"[\"'/]{name.rstrip('/')}[\"'/]", source)]
+    return ["**", *(f"!/{name}**" if name.endswith("/") else f"!/{name}" for name in unused)]
+
+
+def _text(file: Path) -> str:
+    return file.read_text("utf-8", "replace") if file.is_file() else ""
 
 
 def _first_case(root: Path, found: Found) -> str:

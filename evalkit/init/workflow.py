@@ -64,7 +64,7 @@ def secrets(suite: Suite) -> list[str]:
 
 def render_workflow(suite: Suite, repository: Path, *, name: str, action: str, host: bool, branch: str) -> str:
     node = bool(NODE.intersection(programs_beyond_the_image(suite)))
-    setup = _installs(suite, node=node, host=host)
+    setup = _installs(suite, node=node)
     if setup and suite.root != repository:
         setup.insert(0, shlex.join(["cd", str(suite.root.relative_to(repository))]))
     if host and action.startswith("docker://"):
@@ -82,7 +82,7 @@ def render_workflow(suite: Suite, repository: Path, *, name: str, action: str, h
     )
 
 
-def _installs(suite: Suite, *, node: bool, host: bool) -> list[str]:
+def _installs(suite: Suite, *, node: bool) -> list[str]:
     def first(installs: dict[str, str]) -> list[str]:
         return [command for file, command in installs.items() if (suite.root / file).is_file()][:1]
 
@@ -91,4 +91,4 @@ def _installs(suite: Suite, *, node: bool, host: bool) -> list[str]:
         python = ["uv pip install claude-agent-sdk"]
     else:
         python = [] if endpoint and not endpoint.start else first(PYTHON_INSTALLS)
-    return [*(["pip install uv"] if host and python else []), *python, *(first(NODE_INSTALLS) if node else [])]
+    return [*python, *(first(NODE_INSTALLS) if node else [])]

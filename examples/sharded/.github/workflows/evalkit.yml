@@ -1,0 +1,80 @@
+# Four machines share the trials. The last job gives one verdict, and is the one to require.
+# `evalkit init` writes a fuller one, with the step for forks.
+name: evalkit
+
+on:
+  pull_request:
+    types: [opened, synchronize, reopened, labeled, unlabeled]
+  merge_group:
+  push:
+    branches: [main]
+  schedule:
+    - cron: "17 3 * * *"
+  workflow_dispatch:
+
+permissions: {}
+
+concurrency:
+  group: ${{ github.workflow }}-${{ github.ref }}
+  cancel-in-progress: ${{ github.event.action == 'synchronize' }}
+
+jobs:
+  shard:
+    runs-on: ubuntu-latest
+    permissions:
+      contents: read
+      actions: read # the baseline's artifact
+      pull-requests: read # the changed files
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: [1, 2, 3, 4]
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - id: evalkit
+        uses: EVALKIT_OWNER/evalkit@v0.1.0 # zizmor: ignore[unpinned-uses] until you pin it by its hash
+        with:
+          shard: ${{ matrix.shard }}/4
+      - if: always() && steps.evalkit.outputs.report-dir != ''
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: evalkit-shard-${{ matrix.shard }}
+          path: ${{ steps.evalkit.outputs.report-dir }}
+          overwrite: true
+
+  evalkit:
+    needs: shard
+    if: ${{ !cancelled() }} # a skipped job would count as a pass; with a shard missing, the run is incomplete
+    runs-on: ubuntu-latest
+    permissions:
+      contents: read
+      actions: read # the baseline's artifact
+      pull-requests: write # the comment
+      issues: write # the nightly's tracking issue
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: evalkit-shard-*
+          path: shards
+      # It runs any confirming trials, so give it the same `setup` and secrets as the shards.
+      - id: evalkit
+        uses: EVALKIT_OWNER/evalkit@v0.1.0 # zizmor: ignore[unpinned-uses] until you pin it by its hash
+        with:
+          merge: shards
+      - if: always() && steps.evalkit.outputs.baseline-path != ''
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: ${{ steps.evalkit.outputs.baseline-name }}
+          path: ${{ steps.evalkit.outputs.baseline-path }}
+          overwrite: true
+      - if: always() && steps.evalkit.outputs.report-dir != ''
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: evalkit-report
+          path: ${{ steps.evalkit.outputs.report-dir }}
+          overwrite: true

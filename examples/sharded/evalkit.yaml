@@ -1,0 +1,3 @@
+agent:
+  python: agent:run
+watch: [agent.py]
