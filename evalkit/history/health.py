@@ -47,11 +47,13 @@ def _steps_creep(points: list[TrendPoint]) -> str | None:
     early, late = recent[:size], recent[-size:]
     before, now = (median(point.steps for point in part) or 0 for part in (early, late))
     passed_before, passed_now = (mean(point.pass_at_1 for point in part) or 0 for part in (early, late))
-    if now < before * (1 + CREEP) or abs(passed_now - passed_before) > FLAT:
+    lasting = min(point.steps or 0 for point in late) > max(point.steps or 0 for point in early)
+    if not lasting or now < before * (1 + CREEP) or abs(passed_now - passed_before) > FLAT:
         return None
+    other_cause = ", or the newer cases take longer" * (early[0].cases != late[-1].cases)
     return (
         f"Median steps have crept from {before:g} to {now:g} since {early[0].ran_at[:10]} while the pass rate "
-        "stayed flat: the agent works harder for the same result."
+        f"stayed flat: the agent works harder for the same result{other_cause}."
     )
 
 

@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import astuple
+from dataclasses import asdict
 from pathlib import Path
 from typing import NamedTuple
 
@@ -89,8 +89,11 @@ def record_review(root: Path, run: Run, trials: Sequence[Trial], reviewed: Trial
 def _write_run(db: sqlite3.Connection, run: Run, trials: Sequence[Trial]) -> None:
     for table in ("cases", "trials"):
         db.execute(f"DELETE FROM {table} WHERE run = (SELECT id FROM runs WHERE run_id = ?)", (run.context.run_id,))
-    row = (run.context.run_id, run.set, _series(run), *astuple(trend_point(run, trials)))
-    key = db.execute(f"REPLACE INTO runs VALUES (NULL{', ?' * len(row)})", row).lastrowid
+    key = db.execute(
+        """REPLACE INTO runs VALUES (NULL, :run_id, :set, :series, :ran_at, :commit, :model, :verdict, :pass_at_1,
+           :steps, :usd_per_success, :holdout_pass_at_1, :tuned_pass_at_1, :cases)""",
+        asdict(trend_point(run, trials)) | {"run_id": run.context.run_id, "set": run.set, "series": _series(run)},
+    ).lastrowid
     db.executemany(
         "INSERT INTO cases VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (

@@ -54,8 +54,11 @@ function table(headers, rows) {
 
 // These agree with reports/figures.py.
 const orUnknown = (format) => (value) => (value == null ? "–" : format(value));
-const fixed = (value, places) =>
-  value.toLocaleString("en", { minimumFractionDigits: places, maximumFractionDigits: places, roundingMode: "halfEven" });
+const formats = [];
+function fixed(value, places) {
+  const digits = { minimumFractionDigits: places, maximumFractionDigits: places, roundingMode: "halfEven" };
+  return (formats[places] ??= new Intl.NumberFormat("en", digits)).format(Number(value).toFixed(30));
+}
 const percent = orUnknown((rate) =>
   (rate > 0.99 && rate < 1) || (rate > 0 && rate < 0.01)
     ? `${fixed(Math.min(Math.max(rate, 0.001), 0.999) * 100, 1)}%`
