@@ -26,7 +26,14 @@ def _as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple | dict) else [value]
 
 
+def _as_answer(value: Any) -> Any:
+    if value is None:
+        raise Mistake("A value is missing.", 'Write "" for no text, or "null" for that word.')
+    return as_data(value) if isinstance(value, dict | list) else str(as_text(value))
+
+
 # A number is already read as the text that it was written as. These take `true` as text too.
 Text = Annotated[str, BeforeValidator(as_text, json_schema_input_type=str | float | bool)]
 Texts = Annotated[list[Text], BeforeValidator(_as_list, json_schema_input_type=list[Text] | Text)]
 Data = Annotated[Any, BeforeValidator(as_data)]  # any JSON value
+Answer = Annotated[Any, BeforeValidator(_as_answer)]  # text, a list or a mapping

@@ -43,11 +43,14 @@ class CaseFile:
         self.cases: list[Case] = []
         self.problems: list[Problem] = []
         self.named: set[Path] = set()  # fixtures, rubrics and schemas, even those of a case that has a problem
+        self.ids: list[tuple[str, int]] = []  # with their lines, likewise
         self._located: dict[str, Path | None] = {}
         self._bound: dict[str, Bound] = {}
         try:
             for document in case_documents(file):
+                count = len(self.cases)
                 self._add(document)
+                self.ids += [(case.id, case.line) for case in self.cases[count:]] or _written_id(document)
         except InvalidInput as invalid:
             self.problems += invalid.problems
 
@@ -81,7 +84,7 @@ class CaseFile:
             if loads is not None:
                 check = {"type": "skill_loaded" if loads else "skill_not_loaded", "name": form.skill or self._skill}
                 own = self._checks([place.holding(check)]) + checks
-            if form.draft or any(bound.check.critical for bound in own):
+            if any(bound.check.critical for bound in own):
                 self.cases.append(self._case(form, place, input, own, fixture))
             else:
                 fix = "Remove a `critical: false`." if own else "Add `checks`."
@@ -181,6 +184,11 @@ class CaseFile:
             trigger=trigger,
             files=tuple(file for bound in checks for file in bound.files),
         )
+
+
+def _written_id(case: Document) -> list[tuple[str, int]]:
+    id = case.value.get("id") if isinstance(case.value, dict) else None
+    return [(str(id), case.line)] if id else []
 
 
 def _written_checks(case: Document) -> list[Document]:

@@ -7,7 +7,7 @@ from pydantic import Field, field_validator, model_validator
 from evalkit.cases.case import Budget
 from evalkit.config import check_environment
 from evalkit.documents.scalars import as_data, as_text
-from evalkit.strict import Data, Mistake, Strict, Text, Texts
+from evalkit.strict import Answer, Mistake, Strict, Text, Texts
 
 SPELLINGS = {"prompt": "input", "query": "input", "messages": "input", "graders": "checks"}
 
@@ -41,7 +41,7 @@ class CaseForm(Strict):
 
     input: Text | list[dict[str, Any]] | None = Field(None, description="Text, or a list of messages.")
     turns: Texts = Field([], description="User messages, each sent after the reply to the one before.")
-    expected: Data = Field(None, description="The judge's reference answer.")
+    expected: Answer = Field(None, description="The judge's reference answer.")
 
     fixture: str | None = Field(None, description="The folder that each trial's workspace is a copy of.")
     setup: Setup | Texts = Field([], description="Commands that run before every trial.")
@@ -85,10 +85,10 @@ class CaseForm(Strict):
                 raise Mistake("A message needs a `role` and `content`.", "Write `{role: user, content: Hello}`.", index)
         return [as_data(message | _text_content(message)) for message in input]
 
-    @field_validator("expected", mode="wrap")
+    @field_validator("turns", mode="before")
     @classmethod
-    def _scalars_are_text(cls, value: Any, handler: Any) -> Any:
-        return handler(value) if isinstance(value, dict | list) else str(as_text(value))
+    def _user_messages_are_their_text(cls, turns: Any) -> Any:
+        return [_said(turn) for turn in turns] if isinstance(turns, list) else turns
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -113,6 +113,13 @@ class CaseForm(Strict):
         if isinstance(setup, Setup):
             return setup.model_copy(update={"fixture": setup.fixture or self.fixture, "env": self.env | setup.env})
         return Setup(fixture=self.fixture, env=self.env, commands=setup)
+
+
+def _said(turn: Any) -> Any:
+    match turn:
+        case {"role": "user", "content": content, **others} if not others:
+            return content
+    return turn
 
 
 def _text_content(message: dict[str, Any]) -> dict[str, str]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from evalkit.cases.build import CaseFile
 from evalkit.cases.case import Case, Suite
-from evalkit.config import Config
+from evalkit.config import Config, HttpEndpoint
 from evalkit.documents import PARSERS, Document, read_documents
 from evalkit.documents.validation import validate
 from evalkit.problems import InvalidInput, Problem, did_you_mean
@@ -41,6 +41,7 @@ def _load(config_file: Path, case_paths: Sequence[Path]) -> Suite:
     problems: list[Problem] = []
     try:
         config = validate(Config, document)
+        _check_shapes(config, document)
     except InvalidInput as invalid:
         problems += invalid.problems
 
@@ -52,7 +53,7 @@ def _load(config_file: Path, case_paths: Sequence[Path]) -> Suite:
     read = _read(list(files), root)
     cases = [case for file in read for case in file.cases]
     problems += (problem for file in read for problem in sorted(file.problems, key=lambda each: each.line or 0))
-    problems += _repeated_ids(cases)
+    problems += _repeated_ids(read)
     if not problems and not cases:
         problems.append(document.problem("No case was found.", "Add a YAML, JSON or JSON Lines file.", ["cases"]))
     if not problems and not case_paths:
@@ -123,12 +124,26 @@ def _read(files: list[Path], root: Path) -> list[CaseFile]:
     return [each for each in read if is_case_file(each.file)]
 
 
-def _repeated_ids(cases: list[Case]) -> Iterator[Problem]:
-    first: dict[str, Case] = {}
-    for case in cases:
-        if (other := first.setdefault(case.id, case)) is not case:
-            message = f"The id `{case.id}` is also that of the case at {os.path.relpath(other.file)}:{other.line}."
-            yield Problem(message, "Give each case its own `id`, or remove the copy.", case.file, case.line)
+def _repeated_ids(read: list[CaseFile]) -> Iterator[Problem]:
+    first: dict[str, tuple[Path, int]] = {}
+    for each in read:
+        for id, line in each.ids:
+            if id in first:
+                message = f"The id `{id}` is also that of the case at {os.path.relpath(first[id][0])}:{first[id][1]}."
+                yield Problem(message, "Give each case its own `id`, or remove the copy.", each.file, line)
+            first.setdefault(id, (each.file, line))
+
+
+def _check_shapes(config: Config, document: Document) -> None:
+    endpoint = config.agent.http
+    if isinstance(endpoint, HttpEndpoint) and (endpoint.body or endpoint.reply):
+        from evalkit.trials.agents.http_shapes import Shapes
+
+        try:
+            Shapes(endpoint, document.file)
+        except InvalidInput as invalid:
+            line = document["agent"]["http"].line
+            raise InvalidInput(*(replace(problem, line=line) for problem in invalid.problems)) from None
 
 
 def _budgets_of_no_set(config: Config, document: Document, cases: list[Case]) -> Iterator[Problem]:

@@ -72,7 +72,7 @@ class _Builder:
         items: list[Any] = []
         lines = self.lines[id(items)] = {}
         while type(event := self.next_event()) is not yaml.SequenceEndEvent:
-            lines[len(items)] = event.start_mark.line + 1
+            lines[len(items)] = _line(event)
             items.append(self._value(event, depth))
         return items
 
@@ -81,14 +81,14 @@ class _Builder:
         lines = self.lines[id(mapping)] = {}
         merge = None
         while type(event := self.next_event()) is not yaml.MappingEndEvent:
-            if type(event) is not yaml.ScalarEvent:
+            if not isinstance(event, yaml.ScalarEvent):
                 raise self._refusal(event, "YAML reads this as a mapping whose key is not text.", _QUOTE)
             key = event.value
             if key in mapping:
                 raise self._refusal(event, *twice(key))
             if key == "<<" and not event.style:
                 merge = event
-            lines[key] = event.start_mark.line + 1
+            lines[key] = _line(event)
             mapping[key] = self._value(self.next_event(), depth)
         if merge:
             del lines["<<"]
@@ -125,7 +125,8 @@ class _Builder:
 
 
 def _line(event: Any) -> int:
-    return int(event.start_mark.line) + 1
+    line: int = event.start_mark.line
+    return line + 1
 
 
 def parse_yaml(text: str, file: Path) -> list[Document]:

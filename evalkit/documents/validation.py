@@ -27,7 +27,8 @@ _WANTED = {
 
 def validate(model: type[Model], document: Document, spellings: Mapping[str, str] = {}) -> Model:
     """`spellings` maps other names of the model's keys to its own. Raises InvalidInput with every problem."""
-    value, written, problems = document.value, {}, []
+    value, problems = document.value, []
+    written: dict[str, str] = {}
     if isinstance(value, dict) and not spellings.keys().isdisjoint(value):
         for key in value:
             if (other := written.setdefault(spellings.get(key, key), key)) != key:
@@ -37,9 +38,22 @@ def validate(model: type[Model], document: Document, spellings: Mapping[str, str
         valid = model.model_validate(value)
     except ValidationError as error:
         problems += _Wording(model, document, spellings, written).problems(error.errors(include_url=False), value)
+    else:
+        problems += _flags_read_as_numbers(valid, document)
     if problems:
-        raise InvalidInput(*problems)
+        raise InvalidInput(*sorted(problems, key=lambda problem: problem.line or 0))
     return valid
+
+
+def _flags_read_as_numbers(valid: Any, document: Document) -> Iterator[Problem]:
+    """pydantic would take `runs: true` for 1."""
+    for key, value in document.value.items():
+        if isinstance(value, bool | dict):
+            read = valid.get(key) if isinstance(valid, dict) else getattr(valid, key, None)
+            if type(read) in (int, float):
+                yield document.problem(f"`{key}` should be a number, not {_shown(value)}.", "Correct it.", [key])
+            elif isinstance(value, dict):
+                yield from _flags_read_as_numbers(read, document[key])
 
 
 class _Wording:
@@ -73,7 +87,7 @@ class _Wording:
         if isinstance(cause, Mistake):
             return self._at((*keys, *cause.at), cause.message, cause.fix)
         if cause:
-            return self._at(keys, f"\0 is not valid: {str(cause).rstrip('.')}.", "")
+            return self._at(keys, f"\0: {cause}" if keys else str(cause), "")
         if _is_unknown(error):
             known = ", ".join(_fields(self._owner(keys)))
             return self._at(keys, "\0 is not a known key.", self._nearest(keys) or f"Use one of: {known}.")
@@ -83,12 +97,16 @@ class _Wording:
             return self._at(keys, "\0 is empty.", "Fill it in.")
         choices = error.get("ctx", {}).get("expected", "").split("'")[1::2]
         rule = error["msg"].removeprefix("Input ")
-        fix = did_you_mean(str(error["input"]), choices) or "Change it."
+        fix = did_you_mean(str(error["input"]), choices) or "Correct it."
         return self._at(keys, f"\0 {rule[0].lower()}{rule[1:]}, not {_shown(error['input'])}.", fix)
 
     def _wrong_type(self, keys: _Keys, errors: list[Any]) -> Problem:
         wanted, given = " or ".join(dict.fromkeys(map(_wanted, errors))), errors[0]["input"]
-        fix = "If it is text, put it in quotes." if "text" in wanted else "Change it."
+        fix = "Correct it."
+        if "text" in wanted:
+            fix = "If it is text, put it in quotes."
+        elif wanted == "a list":
+            fix = "Put it in [square brackets]."
         if errors[0]["type"] == "model_type":
             fix = f"Its keys are: {', '.join(_fields(self._owner((*keys, ''))))}."
         return self._at(keys, f"\0 should be {wanted}, not {_shown(given)}.", fix)

@@ -1,11 +1,12 @@
 """A check that the team writes in Python."""
 
+import ast
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 
 from evalkit.config import check_function
 from evalkit.strict import Data
@@ -23,15 +24,20 @@ class Python(Check):
     function: str = Field(description="module:function")
     arguments: dict[str, Data] = Field({}, description="More parameters that the function may name.")
 
+    _returns_a_verdict: bool = PrivateAttr(False)
+
     @property
     def label(self) -> str:
         return f"python {self.function}"
 
     def bind(self, locate: Callable[[str], Path | None]) -> Self:
         check_function(self.function, "function")
-        # Noted as one of the case's files, so that editing it runs the suite. An installed module is not found.
-        locate(self.function.partition(":")[0].removesuffix(".py").replace(".", "/") + ".py")
-        return self
+        module, _, name = self.function.partition(":")
+        bound = self.model_copy()
+        # An installed module is not found, and is left to the project's interpreter.
+        if file := locate(module if module.endswith(".py") else module.replace(".", "/") + ".py"):
+            bound._returns_a_verdict = _returns_a_value(file, name)
+        return bound
 
     async def fault(self, evidence: Evidence) -> str | None:
         reply, case = evidence.reply, evidence.case
@@ -48,9 +54,27 @@ class Python(Check):
             "case_id": case.id,
         }
         try:
-            return _fault_in(await evidence.workspace.python(self.function, offered | self.arguments))
+            result = await evidence.workspace.python(self.function, offered | self.arguments)
         except AssertionError as error:
             return str(error) or "an assertion failed"
+        if result is None and self._returns_a_verdict:
+            return "returned None"
+        return _fault_in(result)
+
+
+def _returns_a_value(file: Path, name: str) -> bool:
+    """None is a pass from a function that only asserts, but not from `return re.search(...)`."""
+    try:
+        module = ast.parse(file.read_bytes())
+    except (SyntaxError, ValueError, OSError):  # it may be written for a newer Python
+        return True
+    functions = ast.FunctionDef, ast.AsyncFunctionDef
+    waiting: list[ast.AST] = [node for node in module.body if isinstance(node, functions) and node.name == name]
+    while waiting:
+        if isinstance(node := waiting.pop(), ast.Return) and node.value:
+            return True
+        waiting += (child for child in ast.iter_child_nodes(node) if not isinstance(child, functions))
+    return False
 
 
 def _fault_in(result: Any) -> str | None:

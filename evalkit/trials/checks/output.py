@@ -10,8 +10,8 @@ from typing import Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from evalkit.documents import read_documents
-from evalkit.documents.scalars import WrittenNumber, as_data, as_text
-from evalkit.strict import Data, Mistake
+from evalkit.documents.scalars import WrittenNumber, as_data
+from evalkit.strict import Answer, Data, Mistake
 from evalkit.trials.checks.base import Check, Evidence
 from evalkit.trials.checks.matching import Pattern, Word, as_json, compile_path, quoted, same, search, time_limit
 
@@ -51,11 +51,12 @@ class _Phrase(Check):
         return f'{self.type} "{self.value}"'
 
     def found(self, evidence: Evidence) -> bool:
-        wanted, output = _folded(self.value), evidence.reply.output
-        if wanted in _folded(evidence.text):
+        wanted, reply = _folded(self.value), evidence.reply
+        if wanted in _folded(evidence.said):
             return True
-        # Written as JSON, the output's quotes and newlines are escaped.
-        return not isinstance(output, str) and any(wanted in _folded(text) for text in _strings(output))
+        # Written as JSON, an output's quotes and newlines are escaped.
+        structured = [output for output in (*reply.earlier_outputs, reply.output) if not isinstance(output, str)]
+        return any(wanted in _folded(text) for text in _strings(structured))
 
 
 class Contains(_Phrase):
@@ -64,7 +65,7 @@ class Contains(_Phrase):
     type: Literal["contains"] = "contains"
 
     async def fault(self, evidence: Evidence) -> str | None:
-        return None if self.found(evidence) else f'no "{self.value}" in the output, which is {quoted(evidence.text)}'
+        return None if self.found(evidence) else f'no "{self.value}" in the output, which is {quoted(evidence.said)}'
 
 
 class NotContains(_Phrase):
@@ -73,7 +74,7 @@ class NotContains(_Phrase):
     type: Literal["not_contains"] = "not_contains"
 
     async def fault(self, evidence: Evidence) -> str | None:
-        return f'found "{self.value}" in the output, which is {quoted(evidence.text)}' if self.found(evidence) else None
+        return f'found "{self.value}" in the output, which is {quoted(evidence.said)}' if self.found(evidence) else None
 
 
 class Equals(Check):
@@ -82,14 +83,7 @@ class Equals(Check):
     spellings = {"text": "value", "expected": "value"}
 
     type: Literal["equals"] = "equals"
-    value: Data
-
-    @field_validator("value", mode="before")
-    @classmethod
-    def _scalars_are_text(cls, value: Any) -> Any:
-        if value is None:
-            raise Mistake("`value` is empty.", 'Write "" for no output, or "null" for that word.')
-        return value if isinstance(value, dict | list) else str(as_text(value))
+    value: Answer
 
     async def fault(self, evidence: Evidence) -> str | None:
         if not isinstance(self.value, str):
@@ -116,9 +110,9 @@ class Regex(Check):
         return f"regex {self.pattern}"
 
     async def fault(self, evidence: Evidence) -> str | None:
-        if search(self.pattern, evidence.text, self.ignore_case):
+        if search(self.pattern, evidence.said, self.ignore_case):
             return None
-        return f"no match for `{self.pattern}` in the output, which is {quoted(evidence.text)}"
+        return f"no match for `{self.pattern}` in the output, which is {quoted(evidence.said)}"
 
 
 class JsonPath(Check):

@@ -1,0 +1,1 @@
+"""Grows the suite from production: traces become draft cases."""
