@@ -151,12 +151,16 @@ def test_search_finds_and_uncovers_text_deep_in_one_trial(show):
 def test_a_passing_and_a_failing_trial_stand_side_by_side(show):
     good, bad = trial("a", 0, "1"), trial("a", 1, "0")
     good.reply.trace = [ToolEvent(name="find", input=1), ToolEvent(name="refund"), ToolEvent(name="reply")]
-    bad.reply.trace = [ToolEvent(name="find", input=2), ToolEvent(name="reply")]
+    bad.reply.trace = [ToolEvent(name="find", input=2**60 + 1), ToolEvent(name="reply")]
     bad.checks.append(CheckResult(type="judge", label="kind", outcome="fail", graded_by="haiku", evidence="Go away"))
     bad.diff = DIFF
     page = show(run_of([bad, good]), [bad, good])
     assert texts(page, ".heading b") == ["✓Trial 1 passed", "✗Trial 2 failed"]
-    assert texts(page, ".differs summary") == ["find1other arguments", "find2other arguments", "refundonly here"]
+    assert texts(page, ".differs summary") == [
+        "find1other arguments",
+        f"find{2**60 + 1}other arguments",
+        "refundonly here",
+    ]
     assert texts(page, "blockquote") == ["Go away"] and "graded by haiku" in page.inner_text("#detail")
     assert texts(page, "details:has(.diff) summary") == ["src/my cart.py+1−1", "logo.pngnew+0−0"]
     assert texts(page, ".added, .removed") == ["-    return None\n", "+    return 0\n"]

@@ -13,7 +13,7 @@ from evalkit.reports.outline import without_holdout
 from evalkit.reports.run import Run
 from evalkit.trials.record import Trial
 
-SCRIPTS = ("elements.js", "summary.js", "trial.js", "cases.js")
+SCRIPTS = ("elements.js", "summary.js", "trial.js", "detail.js", "cases.js", "controls.js")  # joined into one module
 
 
 def render_html(run: Run, trials: Sequence[Trial]) -> str:

@@ -48,8 +48,23 @@ const query = () => byId("search").value.trim().toLowerCase();
 const isFound = (text) => query() !== "" && text.toLowerCase().includes(query());
 
 function table(headers, rows) {
-  const head = el("tr", headers.map((header) => el("th", { scope: "col" }, header)));
-  return el("div.scroll", el("table", head, rows.map((row) => el("tr", row.map((cell) => el("td", cell))))));
+  const head = el(
+    "tr",
+    headers.map((header) => el("th", { scope: "col" }, header)),
+  );
+  return el(
+    "div.scroll",
+    el(
+      "table",
+      head,
+      rows.map((row) =>
+        el(
+          "tr",
+          row.map((cell) => el("td", cell)),
+        ),
+      ),
+    ),
+  );
 }
 
 // These agree with reports/figures.py.
@@ -64,16 +79,22 @@ const percent = orUnknown((rate) =>
     ? `${fixed(Math.min(Math.max(rate, 0.001), 0.999) * 100, 1)}%`
     : `${fixed(rate * 100, 0)}%`,
 );
-const points = (value) => fixed(value * 100, 0);
 const number = orUnknown((value) => fixed(value, 1));
 const dollarPlaces = (usd) => (usd > 0 && usd < 1 ? Math.min(Math.max(2, 1 - Math.floor(Math.log10(usd))), 8) : 2);
 const dollars = orUnknown((usd) => `$${fixed(usd, dollarPlaces(usd))}`);
 const duration = (seconds) => (seconds < 1 ? `${fixed(seconds * 1000, 0)} ms` : `${number(seconds)} s`);
 const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
-const signed = (format, value) => (format(Math.abs(value)) === format(0) ? "" : value < 0 ? "−" : "+") + format(Math.abs(value));
+const signed = (value, places, prefix) =>
+  (Number(value.toFixed(places)) === 0 ? "" : value < 0 ? "−" : "+") + prefix + fixed(Math.abs(value), places);
 const dotted = (...parts) => present(parts).join(" · ");
 const shortSha = (commit) => commit?.slice(0, 7);
 
+/** Keeps every digit of a long id, which a JavaScript number would round. */
+function parseExactly(line) {
+  const keep = (_, value, { source }) =>
+    typeof value === "number" && Math.abs(value) >= 2 ** 53 ? JSON.rawJSON(source) : value;
+  return JSON.parse(line, /[:,[]-?\d{16}/.test(line) && JSON.rawJSON ? keep : undefined);
+}
+
 const lines = byId("data").textContent.split("\n");
 const run = JSON.parse(lines[0]);
-

@@ -15,20 +15,21 @@ const STATUSES = {
   improvement: ["pass", "improved"],
   note: ["skipped", "note"],
 };
-// Key, name, format of a value, format of a difference, and the sign of a change for the better.
 const METRICS = [
-  ["pass_at_1", "pass@1", percent, points, 1],
-  ["pass_hat_k", `pass^${run.metrics.k}`, percent, points, 1],
-  ["pass_at_k", `pass@${run.metrics.k}`, percent, points, 1],
-  ["steps", "steps", number, number, -1],
-  ["usd", "cost per trial", dollars, dollars, -1],
-  ["usd_per_success", "cost per success", dollars, dollars, -1],
+  ["pass_at_1", "pass@1", percent],
+  ["pass_hat_k", `pass^${run.metrics.k}`, percent],
+  ["pass_at_k", `pass@${run.metrics.k}`, percent],
+  ["steps", "steps", number],
+  ["usd", "cost per trial", dollars],
+  ["usd_per_success", "cost per success", dollars],
 ].filter(([key]) => run.metrics.k > 1 || !key.endsWith("_k"));
 
 const badge = ([tone, text]) => el(`span.badge.${tone}`, text);
 
 function drawSummary() {
   const [tone, word] = VERDICTS[run.verdict];
+  const roomy = run.verdict !== "regression"; // else the regressed cases get the first screen
+  const skillsFell = run.skills.some((skill) => skill.no_longer_load.length + skill.now_load.length > 0);
   document.title = `${word} · evalkit`;
   fill(
     byId("summary"),
@@ -41,8 +42,8 @@ function drawSummary() {
     el("p.facts", facts()),
     el("dl.tiles", METRICS.map(tile), run.holdout && holdoutTile()),
     remarks(),
-    run.trend.length > 1 && fold("details.section", true, `Trend over ${run.trend.length} runs`, trend()),
-    run.skills.length > 0 && fold("details.section", true, "Skills", skills()),
+    run.trend.length > 1 && fold("details.section", roomy, `Trend over ${run.trend.length} runs`, trend()),
+    run.skills.length > 0 && fold("details.section", roomy || skillsFell, "Skills", skills()),
     Object.keys(run.categories).length > 0 && fold("details.section", false, "By category", categories()),
   );
 }
@@ -71,21 +72,31 @@ function facts() {
   return [text, /^https?:\/\//.test(context.run_url) && [" · ", el("a", { href: context.run_url }, "workflow run")]];
 }
 
-function tile([key, name, format, formatChange, better]) {
-  const [before, change] = [run.baseline_metrics?.[key], run.differences[key]];
+function tile([key, name, format]) {
+  const before = run.baseline_metrics?.[key];
   // Like for like: beside the baseline's figure stands this run's over the same cases.
   const metrics = before == null ? run.metrics : run.compared_metrics;
-  const [bounded, unit] = [change?.low != null && change.high != null, formatChange === points ? " pts" : ""];
-  const tone = bounded && change.low * change.high > 0 ? (change.value * better > 0 ? "pass" : "fail") : "";
-  const interval = bounded && `(${signed(formatChange, change.low)} to ${signed(formatChange, change.high)})`;
   const some = metrics.cases < run.metrics.cases && `${metrics.cases} of ${run.metrics.cases} cases`;
   return el(
     "div",
     el("dt", dotted(name, key === "pass_at_1" && `${metrics.passed}/${metrics.trials}`, some)),
-    el("dd.value", format(metrics[key]), before != null && el("small", ` was ${format(before)}`)),
+    el("dd.value", before != null && el("small", `${format(before)} → `), format(metrics[key])),
     metrics[key] == null && el("dd", "unknown"),
-    change && el("dd", el(`b.${tone}`, signed(formatChange, change.value), unit), " ", el("span.interval", { title: "95% interval" }, interval)),
+    run.differences[key] && difference(run.differences[key], format, metrics[key]),
   );
+}
+
+/** It is coloured only when its interval leaves out zero. */
+function difference({ value, low, high }, format, level) {
+  const [scale, places, prefix, unit] = new Map([
+    [percent, [100, 0, "", " pts"]],
+    [number, [1, 1, "", ""]],
+    [dollars, [1, dollarPlaces(level), "$", ""]],
+  ]).get(format);
+  const [change, from, to] = [value, low, high].map((x, i) => x != null && signed(x * scale, places, i ? "" : prefix));
+  const tone = low * high > 0 ? (value > 0 === (format === percent) ? "pass" : "fail") : "";
+  const interval = from && to && from !== to && el("span.interval", { title: "95% interval" }, `(${from} to ${to})`);
+  return el("dd", el(`b.${tone}`, change, unit), " ", interval);
 }
 
 function holdoutTile() {
@@ -106,7 +117,11 @@ function remarks() {
     ...run.weakenings.map((text) => [["error", "weaker suite"], text]),
     ...run.notes.map((text) => [STATUSES.note, text]),
   ].filter(([, text]) => text !== run.headline);
-  const list = (part) => el("ul.remarks", part.map(([status, text]) => el("li", badge(status), el("span", sentence(text)))));
+  const list = (part) =>
+    el(
+      "ul.remarks",
+      part.map(([status, text]) => el("li", badge(status), el("span", sentence(text)))),
+    );
   return [
     items.length > 0 && list(items.slice(0, 8)),
     items.length > 8 && fold("details.section", false, `${items.length - 8} more`, list(items.slice(8))),
@@ -131,7 +146,13 @@ function skills() {
       ? percent(now)
       : [`${percent(before)} → `, el(`b.${now < before ? "fail" : "pass"}`, percent(now))];
   const prompts = (skill, verb, list) =>
-    list.length > 0 && [el("p", el("code", skill), ` ${verb}:`), el("ul", list.map((prompt) => el("li", prompt)))];
+    list.length > 0 && [
+      el("p", el("code", skill), ` ${verb}:`),
+      el(
+        "ul",
+        list.map((prompt) => el("li", prompt)),
+      ),
+    ];
   return [
     table(
       ["skill", "precision", "recall", "loaded rightly", "missed", "loaded wrongly", "stayed out"],
@@ -160,7 +181,10 @@ function trend() {
     ["median steps", number, "steps"],
     ["cost per success", dollars, "usd_per_success"],
   ];
-  return el("div.charts", charts.filter(([, , key]) => known(key)).map((spec) => chart(...spec)));
+  return el(
+    "div.charts",
+    charts.filter(([, , key]) => known(key)).map((spec) => chart(...spec)),
+  );
 }
 
 function chart(name, format, ...keys) {
@@ -200,4 +224,3 @@ function chart(name, format, ...keys) {
     ),
   );
 }
-

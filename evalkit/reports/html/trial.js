@@ -15,12 +15,19 @@ function drawTrials(trials) {
     sides(trials.map(heading)),
     section("Checks", (trial) => trial.checks.length > 0 && el("ul.checks", trial.checks.map(check))),
     rows.length > 0 && [el("h3", "Trace"), rows.map(traceRow)],
-    section("Answer", (trial) => trial.answered && block(trial.reply.output === "" ? "(empty)" : trial.reply.output, "pre.prose")),
+    section(
+      "Answer",
+      (trial) => trial.answered && block(trial.reply.output === "" ? "(empty)" : trial.reply.output, "pre.prose"),
+    ),
     section("Workspace diff", (trial) => trial.diff && trial.diff.split(/^(?=diff --git )/m).map(fileDiff)),
   );
 }
 
-const sides = (parts) => el("div.sides", parts.map((part) => el("div", part)));
+const sides = (parts) =>
+  el(
+    "div.sides",
+    parts.map((part) => el("div", part)),
+  );
 
 function heading(trial) {
   const { steps, tokens, usd, model } = trial.reply;
@@ -76,7 +83,7 @@ function align(left, right) {
     for (let j = right.length - 1; j >= 0; j--)
       best[i][j] = Math.max(best[i + 1][j], best[i][j + 1], best[i + 1][j + 1] + likeness(i, j));
   const rows = [];
-  for (let i = 0, j = 0; i < left.length || j < right.length; ) {
+  for (let i = 0, j = 0; i < left.length || j < right.length;) {
     const like = i < left.length && j < right.length && likeness(i, j);
     if (like && best[i][j] === best[i + 1][j + 1] + like) rows.push([left[i++], right[j++]]);
     else if (i < left.length && best[i][j] === best[i + 1][j]) rows.push([left[i++], undefined]);
@@ -99,7 +106,9 @@ function message(event) {
   if (event.kind === "user") return el("div.event.user", el("span.who", "user"), block(event.text, "p"));
   const usage = Object.entries(event.usage ?? {}).filter(([, tokens]) => typeof tokens === "number" && tokens);
   const spent = dotted(
-    usage.map(([name, tokens]) => `${tokens.toLocaleString("en")} ${name.replace(/_tokens$/, "").replaceAll("_", " ")}`),
+    usage.map(
+      ([name, tokens]) => `${tokens.toLocaleString("en")} ${name.replace(/_tokens$/, "").replaceAll("_", " ")}`,
+    ),
     event.usd != null && dollars(event.usd),
   );
   const who = el("span.who", { title: event.model }, dotted("model", spent));
@@ -130,8 +139,13 @@ function fileDiff(text, position) {
   const paths = all[0].replace("diff --git ", "");
   const name = paths.slice(Math.ceil(paths.length / 2)).replace(/^("?)b\//, "$1"); // "a/NAME b/NAME"
   const total = (sign) => body.filter((line) => line[0] === sign).length;
-  const draw = (part) => part.map((line) => el(`span.${{ "+": "added", "-": "removed", "@": "hunk" }[line[0]] ?? ""}`, `${line}\n`));
-  const more = el("button.more", { onclick: () => fill(listing, draw(body)) }, `Show all ${count(body.length, "line")}`);
+  const draw = (part) =>
+    part.map((line) => el(`span.${{ "+": "added", "-": "removed", "@": "hunk" }[line[0]] ?? ""}`, `${line}\n`));
+  const more = el(
+    "button.more",
+    { onclick: () => fill(listing, draw(body)) },
+    `Show all ${count(body.length, "line")}`,
+  );
   const found = isFound(text);
   const listing = el(
     "pre.diff",
@@ -146,4 +160,3 @@ function fileDiff(text, position) {
     listing,
   );
 }
-
