@@ -12,6 +12,7 @@ from evalkit.reports.outline import outline
 from evalkit.reports.run import Run
 
 ICONS = {"good": "✅ ", "bad": "❌ ", "warning": "⚠️ ", "plain": ""}
+NO_BREAK = "\u00a0"
 FRAME = 200  # bytes kept for what surrounds the table of cases
 
 
@@ -28,6 +29,11 @@ def render_markdown(run: Run, limit: int = 60_000) -> str:
         if len((longer := kept + _blocks([block])).encode()) <= limit:
             kept = longer
     return kept.removesuffix("\n")
+
+
+def render_blocks(blocks: Iterable[Block]) -> str:
+    """For what the action has to say beside a run's report."""
+    return _blocks(blocks)
 
 
 def _collapsed(report: Outline, breakdown: str, room: int) -> str:
@@ -96,8 +102,8 @@ def _span(span: Span, in_table: bool) -> str:
         case "code":
             return markdown_code(one_line(span.text, LONGEST), in_table=in_table)
         case "trials":
-            return f"`{span.text}`"
+            return span.text
         case "small":
-            return f"<sub>{span.text}</sub>"
+            return f"<sub>{span.text.replace(' ', NO_BREAK)}</sub>"
         case "link":
             return f"[{span.text}]({quote(span.url, safe=':/?#=&%')})"

@@ -35,6 +35,10 @@ class Redactor:
         self._as_stored = [to_json(form)[1:-1] for form in self._forms]
 
     @classmethod
+    def for_environment(cls) -> Self:
+        return cls(_secrets_in(os.environ))
+
+    @classmethod
     def for_suite(cls, suite: Suite) -> Self:
         agent = suite.config.agent
         environ = os.environ | agent_environment(agent, None)
