@@ -1,0 +1,50 @@
+"""Comments and issues that are ours: known by a hidden marker and their author, and never posted twice."""
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+from entrypoint.api import BACKOFF, Api, GitHubTrouble
+from entrypoint.payloads import Post, User
+
+ACTIONS_BOT = "github-actions[bot]"
+
+
+class Posts:
+    def __init__(self, api: Api, slug: str) -> None:
+        self.api = api
+        self.marker = f"<!-- evalkit:{slug} -->" if slug else "<!-- evalkit -->"
+
+    def first(self, path: str, pages: int, **query: Any) -> Post | None:
+        """Anyone can copy the marker, and another workflow's post may quote it, but not as its first words."""
+        for post in self.api.each(list[Post], path, pages, **query):
+            author = post.user.login if post.user else None
+            if (post.body or "").startswith(self.marker) and author and (author == ACTIONS_BOT or author == self.login):
+                return post
+        return None
+
+    def create(self, path: str, fields: dict[str, str], look: Callable[[], Post | None]) -> None:
+        """A POST that failed may have been stored all the same, so each further try starts with a look."""
+        for pause in BACKOFF:
+            try:
+                self.api.send("POST", path, fields)
+                return
+            except GitHubTrouble as trouble:
+                if not trouble.passing or not self.api.wait(max(pause, 1)):
+                    raise
+                if look():
+                    return
+                if pause == BACKOFF[-1]:
+                    raise
+
+    @cached_property
+    def login(self) -> str:
+        """A person's token answers /user. An app's answers only GraphQL."""
+        with suppress(GitHubTrouble):
+            return self.api.get(User, "/user").login
+        with suppress(GitHubTrouble, ValueError, KeyError, TypeError):
+            _, text = self.api.send("POST", self.api.requester.graphql_url, {"query": "query { viewer { login } }"})
+            return f"{json.loads(text)['data']['viewer']['login'].removesuffix('[bot]')}[bot]"
+        return ACTIONS_BOT

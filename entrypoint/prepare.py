@@ -1,0 +1,181 @@
+"""Gathers what GitHub knows about a change, and either settles it with no run or says what to run."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from entrypoint import merged
+from entrypoint.api import GitHubTrouble
+from entrypoint.job import Job
+from entrypoint.lookup import Found, LookupFailed, failure, find_baseline
+from entrypoint.memo import LABEL, Memo, accepted_keys, adds_label, labelled, standing_verdict
+from entrypoint.nightly import range_note
+from entrypoint.outcome import Outcome
+from entrypoint.route import Route, lacks_secrets
+from entrypoint.watch import idle_patterns, touches
+from evalkit.cases.case import Suite
+from evalkit.pipeline.options import Options
+from evalkit.skills.changed import cases_of_changed_skills
+
+
+@dataclass
+class Preparation:
+    """Each fact is fetched when it is first needed, so a skipped pull request looks no baseline up."""
+
+    job: Job
+    suite: Suite
+    route: Route
+    gaps: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def settled(self) -> Outcome | None:
+        """The outcome, if there is nothing to run."""
+        event, pull = self.job.event, self.job.event.pull
+        no_secrets = pull is not None and lacks_secrets(pull) and not self.job.inputs.commit
+        if (
+            pull
+            and (event.label or no_secrets)
+            and (verdict := standing_verdict(event, pull, self.memo, not no_secrets))
+        ):
+            sentence = f"`{pull.head.sha[:7]}` has been run already, and its report is in the pull request's comment."
+            return Outcome(verdict=verdict, sentence=sentence, repeated=True)
+        if not self.route.may_skip or self.changed is None or self._touched(self.changed):
+            return None
+        if self.job.inputs.model and not (self.found and self.found.baseline.model == self.job.inputs.model):
+            return None
+        since = (
+            f" since the baseline's commit `{self.found.commit or '':.7}`" if self.route.carries and self.found else ""
+        )
+        tracked = [self.job.checkout.root / path for path in self.job.checkout.paths("ls-files") or []]
+        idle = idle_patterns(self.suite, tracked)[:5] if tracked else []
+        return Outcome(
+            verdict="skipped",
+            sentence=f"Nothing under `watch` changed{since}, nor a case, a fixture or the config, so no agent was run.",
+            hints=tuple(f"`{pattern}` in `watch` matches no file." for pattern in idle),
+        )
+
+    def options(self) -> Options:
+        inputs, event, found = self.job.inputs, self.job.event, self.found
+        first = not found and not self.gaps and self.route.unmerged and self._adds_config()
+        if self.route.unmerged and not (found or first or self.gaps):
+            self.gaps.append(
+                f"`{self.route.branch}` has no baseline to compare with: none was recorded, or its artifact has "
+                "expired. Record one by starting this workflow by hand on that branch, or commit the file that "
+                "`evalkit run --save-baseline baselines/baseline.json` writes. Then re-run this job."
+            )
+        if self.route.nightly and found:
+            self.notes += filter(None, [range_note(found.baseline, event.sha)])
+        accepted = self._accepted()
+        out = inputs.out.absolute()
+        return Options(
+            out=out,
+            set_name=self.route.set_name,
+            also=cases_of_changed_skills(self.suite, self._changed_or_all())
+            if self.route.kind != "full"
+            else frozenset(),
+            k=inputs.k,
+            model=inputs.model,
+            shard=inputs.shard,
+            merge=self._shards(inputs.merge) if inputs.merge else (),
+            batch=inputs.batch,
+            baseline=found.baseline if found else None,
+            baseline_source=found.source if found else None,
+            save_baseline=out / "baseline.json" if self.route.carries and not self.gaps else None,
+            first_measurement=first,
+            accept="all" if inputs.accept == "all" else inputs.accept | accepted,
+            commit=event.pull.head.sha if event.pull else event.sha,
+            run_url=event.run_url,
+            notes=tuple(self.notes),
+            gaps=tuple(self.gaps),
+        )
+
+    @cached_property
+    def base(self) -> str:
+        """The newest commit whose baseline may count."""
+        event = self.job.event
+        if event.pull:
+            return self.job.commits.tested_base(event.pull, self.job.inputs.commit or event.sha)
+        return event.group.base_sha if event.group else event.sha
+
+    @cached_property
+    def found(self) -> Found | None:
+        job = self.job
+        try:
+            return find_baseline(job.commits, job.event, self.route.branch, self.base, job.slug, job.folder)
+        except LookupFailed as failed:
+            self.gaps.append(str(failed))
+            return None
+
+    @cached_property
+    def changed(self) -> list[Path] | None:
+        """None if it is not known."""
+        event, commits, names = self.job.event, self.job.commits, None
+        if event.pull:
+            names = commits.changed(self.base, self.job.inputs.commit or event.sha, event.pull)
+        elif event.group:
+            names = commits.queued_changes(self.route.branch, self.base, event.sha)
+        # Not from the push's own `before`: the run for that commit may have been replaced before it started.
+        # And a re-run, which finds its own baseline, must not turn its red into a skip.
+        elif self.found and self.found.commit and self.found.commit != event.sha:
+            names = commits.changed(self.found.commit, event.sha)
+        return None if names is None else [self.job.checkout.root / name for name in names]
+
+    @cached_property
+    def memo(self) -> Memo | None:
+        with suppress(GitHubTrouble):
+            return self.job.comment.memo if self.job.comment else None
+        return None
+
+    def _touched(self, changed: list[Path]) -> bool:
+        workflow = self.job.event.workflow  # it may set the model, the secrets or `setup`
+        if workflow and self.job.checkout.root / workflow in changed:
+            return True
+        return touches(self.suite, changed) or bool(cases_of_changed_skills(self.suite, changed))
+
+    def _changed_or_all(self) -> list[Path]:
+        if self.changed is not None:
+            return self.changed
+        return [self.job.checkout.root / path for path in self.job.checkout.paths("ls-files") or []]
+
+    def _adds_config(self) -> bool:
+        config = self.suite.config_file
+        if self.changed is not None and not {config, config.resolve()} & set(self.changed):
+            return False
+        return self.job.commits.read(self.job.checkout.relative(config), self.base) is None
+
+    def _accepted(self) -> frozenset[str]:
+        pull = self.job.event.pull
+        if not pull:
+            return self._inherited() if self.found and (self.route.carries or self.route.unmerged) else frozenset()
+        memo = self.memo if labelled(pull) else None
+        keys = accepted_keys(pull, memo, adds_label(self.job.event))
+        if memo and memo.model != (self.job.inputs.model or self.suite.config.agent.model):
+            keys -= {"model", "suite"}  # what was accepted was another model
+        return keys
+
+    def _inherited(self) -> frozenset[str]:
+        """What was accepted in the pull requests that are in this commit and not yet in the baseline."""
+        job, event, measured = self.job, self.job.event, self.found and self.found.commit
+        try:
+            ahead = job.commits.between(measured, self.base) if measured else []
+            if event.group:
+                pulls = merged.queued_pulls(job.api, event.group.head_ref or event.ref, ahead)
+            else:
+                shas = [event.sha] * (self.route.kind == "push") + [commit.sha for commit in ahead]
+                pulls = merged.merged_pulls(job.api, self.route.branch, list(dict.fromkeys(shas)))
+            accepted = merged.acceptances(job.posts, pulls)
+        except GitHubTrouble as trouble:
+            if trouble.refused:
+                self.notes.append(f"The label `{LABEL}` could not be read. Give the job `pull-requests: read`.")
+            else:  # going on would hold an accepted change against the branch for good
+                self.gaps.append(failure("Accepted changes could not be looked up", trouble))
+            return frozenset()
+        self.notes += [f"Adopts what `{LABEL}` accepted in pull request {number}." for number in accepted]
+        return frozenset().union(*accepted.values())
+
+    def _shards(self, folder: Path) -> tuple[Path, ...]:
+        shards = tuple(sorted(file.parent for file in folder.absolute().rglob("run.json")))
+        if not shards:
+            self.gaps.append(f"`{folder}` holds no shard. Download the shards' artifacts there before this step.")
+        return shards
