@@ -95,7 +95,7 @@ class Tally:
 
     def fill(self, reply: Reply) -> Reply:
         """The reply to the whole trial, with what was measured in place of what the agent said."""
-        if not self.spent.steps:
+        if not (self.spent.steps or (self.stop and not self.blurred)):
             return reply
         # The agent may know more of its tools: those that no model asked for, and the last results.
         trace = self.trace if _completeness(self.trace) >= _completeness(reply.trace) else reply.trace

@@ -63,6 +63,7 @@ class TrialAccount:
     interrupt: Callable[[], None]
     fault: Trouble | None = None  # ends the trial as an error
     last_outage: Trouble | None = None
+    outage_met: Call | None = None
     awaited: dict[str, ToolEvent] = field(default_factory=dict)  # tool calls with no result yet
     out: set[Call] = field(default_factory=set)
     chances: int = 0  # calls in which the model could have asked for a skill
@@ -84,7 +85,7 @@ class TrialAccount:
         if tally.blurred:
             _book_to_run(call, self.pricing)
             return
-        tally.outage = self.last_outage = None
+        self.note_outage(None, call)
         tokens, usd = self.pricing.of(call)
         if call.steps:
             tally.trace.append(ModelEvent(model=call.model, usage=call.usage, usd=usd, text="".join(call.text) or None))
@@ -96,7 +97,11 @@ class TrialAccount:
 
     def void(self, call: Call, outage: Trouble | None) -> None:
         self.out.discard(call)
-        self.tally.outage, self.last_outage = str(outage) if outage else None, outage
+        self.note_outage(outage, call)
+
+    def note_outage(self, outage: Trouble | None, call: Call) -> None:
+        self.last_outage, self.outage_met = outage, call
+        self.tally.outage = str(outage) if outage else None
 
     def fail(self, reason: str) -> None:
         if not (self.fault or self.tally.stop):
@@ -146,11 +151,14 @@ class RunAccount:
 
     def book(self, call: Call) -> None:
         _book_to_run(call, self.pricing)
+        for trial in self.candidates:  # another trial's success says nothing: only the same request's does
+            if trial.outage_met and trial.outage_met.request == call.request:
+                trial.note_outage(None, call)
         self._keep_caps(call, ended=True)
 
     def void(self, call: Call, outage: Trouble | None) -> None:
         for trial in self.candidates if outage else ():
-            trial.tally.outage = str(outage)
+            trial.note_outage(outage, call)
 
     def _keep_caps(self, call: Call, *, ended: bool) -> str | None:
         if breach := self.pricing.breach(call, usd=False, tokens=False, ended=ended):
