@@ -1,10 +1,11 @@
 """pass@1, pass@k, pass^k, steps and cost, from the trials of each case."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from math import comb, fsum
 
-from evalkit.metrics.record import Metrics
+from evalkit.metrics.record import AtK, Metrics
 from evalkit.trials.record import Trial
 
 NAMES = ("pass_at_1", "pass_at_k", "pass_hat_k", "steps", "usd", "usd_per_success")
@@ -46,9 +47,8 @@ def observe(outcomes: str, steps: Iterable[float | None], usd: Iterable[float | 
         return Observed(outcomes, k, shares)
     shares["pass_at_1"] = Share(passed / n, trials=n)
     if n >= k:  # fewer trials say nothing about k in a row
-        draws = comb(n, k)
-        shares["pass_at_k"] = Share((draws - comb(n - passed, k)) / draws, trials=n)
-        shares["pass_hat_k"] = Share(comb(passed, k) / draws, trials=n)
+        shares["pass_at_k"] = Share(1 - _all_of(n - passed, n, k), trials=n)
+        shares["pass_hat_k"] = Share(_all_of(passed, n, k), trials=n)
     for name, values in (("steps", steps), ("usd", usd)):
         if reported := [value for value in values if value is not None]:
             shares[name] = Share(fsum(reported) / len(reported), len(reported), trials=len(reported))
@@ -56,6 +56,25 @@ def observe(outcomes: str, steps: Iterable[float | None], usd: Iterable[float | 
         # A trial that reported no cost was not free: it counts at its case's mean.
         shares["usd_per_success"] = Share(cost.amount, n, passed / n, cost.trials)
     return Observed(outcomes, k, shares)
+
+
+def _all_of(some: int, n: int, k: int) -> float:
+    """The chance that k trials drawn from n are all among `some`."""
+    return comb(some, k) / comb(n, k)
+
+
+def by_k(cases: Iterable[Observed], most: int = 10) -> list[AtK]:
+    """pass@k and pass^k for each k up to the run's, over the cases that have all their trials."""
+    kinds = Counter(
+        (case.outcomes.count("1"), len(case.outcomes), case.k) for case in cases if "pass_at_k" in case.shares
+    )
+
+    def at(k: int) -> AtK:
+        none = sum(number * _all_of(n - passed, n, min(k, own)) for (passed, n, own), number in kinds.items())
+        every = sum(number * _all_of(passed, n, min(k, own)) for (passed, n, own), number in kinds.items())
+        return AtK(k=k, pass_at_k=1 - none / kinds.total(), pass_hat_k=every / kinds.total())
+
+    return [at(k + 1) for k in range(min(most, max((own for _, _, own in kinds), default=0)))]
 
 
 def figure(shares: Iterable[Share]) -> float | None:

@@ -23,6 +23,15 @@ class Metrics:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
+class AtK:
+    """What the same trials say about k tries."""
+
+    k: int
+    pass_at_k: float
+    pass_hat_k: float
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Difference:
     """This change less the baseline, with a 95% interval where one can be given."""
 

@@ -1,9 +1,10 @@
 """What a report is made of, before it becomes Markdown or terminal text. Plain strings are always escaped."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
+Item = TypeVar("Item")
 Tone = Literal["good", "bad", "warning", "plain"]
 LONGEST = 600  # characters of any one text
 
@@ -72,3 +73,9 @@ def small(text: str) -> Span:
 def joined(parts: Iterable[Line], separator: str = " · ") -> list[str | Span]:
     """The parts that are not empty, as one line."""
     return [span for part in parts if part for span in (separator, *part)][1:]
+
+
+def some(items: Sequence[Item], write: Callable[[Item], Line], most: int) -> list[Line]:
+    """A line for each of the first items, and one that counts the rest."""
+    lines = [write(item) for item in items[:most]]
+    return lines + [[f"and {len(items) - most:,} more"]] * (len(items) > most)

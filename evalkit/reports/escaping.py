@@ -9,9 +9,13 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 # A runner obeys `##[` anywhere and `::` at a line's start, and its matching may skip invisible characters.
 _COMMAND = re.compile(r"#[^\n -~]*+#[^\n -~]*+(?=\[)|^[^\n!-~]*+:[^\n -~]*+(?=:)", re.MULTILINE)
 # GitHub finds mentions, references, links, commits, emoji and math after parsing, so only a code span stops them.
-_LIVE = re.compile(r"[@`]|#\d|gh-\d|://|www\.|(?<![a-z\d])[a-f\d]{7,40}(?![a-z\d])|:[\w+-]+:|\$(?!\d)", re.IGNORECASE)
+_LIVE = re.compile(
+    r"(?<!(?-i:pass))@|@(?!(?:\d+|k)[.,;)]*+(?!\S))"  # any @ but those of pass@1 and pass@k
+    r"|`|#\d|gh-\d|://|www\.|(?<![a-z\d])[a-f\d]{7,40}(?![a-z\d])|:[\w+-]+:|\$(?!\d)",
+    re.IGNORECASE,
+)
 _MARKUP = re.compile(r"[\\*~\[\]]|(?<![^\W_])_|_(?![^\W_])")
-_BLOCK_START = re.compile(r"\d+(?=[.)](?: |$))|(?=[-+=#:])")
+_BLOCK_START = re.compile(r"\d+(?=[.)](?: |$))|(?=[-=#]|\+(?: |$))")
 _BACKTICKS = re.compile("`+")
 
 

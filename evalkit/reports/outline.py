@@ -1,17 +1,27 @@
 """What the comment and the terminal report say, and in which order."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Iterator, Sequence
 
 from evalkit.gate.decision import Finding, Verdict
 from evalkit.metrics.record import Comparison
-from evalkit.reports import tables
-from evalkit.reports.blocks import Block, Bullets, Command, Heading, Line, Outline, Span, Text, Tone, code, joined
-from evalkit.reports.figures import count, days_between, dollars, duration, percent, signed, steps
+from evalkit.reports import facts, tables
+from evalkit.reports.blocks import (
+    Block,
+    Bullets,
+    Command,
+    Heading,
+    Line,
+    Outline,
+    Text,
+    Tone,
+    code,
+    joined,
+    small,
+    some,
+)
+from evalkit.reports.figures import count
 from evalkit.reports.run import CaseResult, Run
-
-Item = TypeVar("Item")
 
 VERDICTS: dict[Verdict | None, tuple[str, Tone]] = {
     "pass": ("pass", "good"),
@@ -21,7 +31,7 @@ VERDICTS: dict[Verdict | None, tuple[str, Tone]] = {
 }
 SECTIONS = {
     "accepted": "Accepted",
-    "open": "Already failing on main",
+    "open": "Not blocking: already failing on main",
     "unconfirmed": "Drops seen but not confirmed",
     "improvement": "Improvements",
 }
@@ -41,7 +51,7 @@ def outline(run: Run, most: int = 10) -> Outline:
         breakdown=list(writer.breakdown()),
         cases=tables.case_table(list(writer.named.values()), set(run.regressed)),
         case_count=len(writer.named),
-        footer=[Text(_spending(run), small=True)],
+        footer=[Text(facts.spending(run), small=True)],
     )
 
 
@@ -52,7 +62,7 @@ def without_holdout(sentence: str, held_out: set[str]) -> str:
 
 class _Writer:
     def __init__(self, run: Run, most: int) -> None:
-        self.run, self.most = run, most
+        self.run, self.most, self.few = run, most, min(most, 5)
         self.named = {case.id: case for case in run.cases if "holdout" not in case.tags}
         self.held_out = {case.id for case in run.cases} - self.named.keys()
         self.skills_fell = any(skill.no_longer_load or skill.now_load for skill in run.skills)
@@ -65,25 +75,21 @@ class _Writer:
         parts = re.split("`([^`]*)`", without_holdout(text, self.held_out)[:LONGEST_SENTENCE])
         return [code(part) if position % 2 else part for position, part in enumerate(parts)]
 
-    def some(self, items: Sequence[Item], write: Callable[[Item], Line], most: int | None = None) -> list[Line]:
-        lines = [write(item) for item in items[: min(most or self.most, self.most)]]
-        return lines + [[f"and {len(items) - len(lines):,} more"]] * (len(items) > len(lines))
-
     def names(self, names: Sequence[str]) -> Line:
-        return joined(self.some(names, lambda name: [code(name)]), ", ")
+        return joined(some(names, lambda name: [code(name)], self.most), ", ")
 
     def section(self, title: str, lines: list[Line]) -> list[Block]:
         return [Heading([title]), Bullets(lines)] if lines else []
 
     def unsaid(self, sentences: Sequence[str]) -> list[Line]:
         """Those that the headline has not said already."""
-        return self.some([text for text in sentences if text not in self.run.headline], self.sentence)
+        return some([text for text in sentences if text[1:] not in self.run.headline], self.sentence, self.most)
 
     def setting(self) -> Iterator[Block]:
         run = self.run
         if run.weakenings:
-            yield Bullets(self.some(run.weakenings, self.sentence), alert="This change weakens the suite")
-        yield Text(joined([_commits(run), _models(run), _size(run)]), small=True)
+            yield Bullets(some(run.weakenings, self.sentence, self.most), alert="This change weakens the suite")
+        yield Text(facts.setting(run), small=True)
 
     def figures(self) -> Iterator[Block]:
         run = self.run
@@ -91,17 +97,17 @@ class _Writer:
             return
         if run.baseline and run.baseline_metrics and (compared := run.compared_metrics):
             before: Line = ["Baseline"]
-            after: Line = ["This change"]
+            after: Line = ["Now"]
             if run.model_gate and run.baseline.model and run.model:
                 before, after = ["Old: ", code(run.baseline.model)], ["New: ", code(run.model)]
             both = Comparison(before=run.baseline_metrics, after=compared, differences=run.differences)
             yield tables.comparison_table(both, before, after)
-            if caveats := _caveats(run, both):
-                yield Text(caveats, small=True)
         else:
             yield tables.metric_table(run.metrics, ["This run"])
+        if caveats := " ".join(facts.caveats(run)):
+            yield Text([caveats], small=True)
         if run.holdout and run.holdout.trials:
-            yield Text(_holdout(run))
+            yield Text(facts.holdout(run))
 
     def regressions(self) -> Iterator[Block]:
         blocking = self.findings("regression", "undecided")
@@ -110,7 +116,7 @@ class _Writer:
             yield Bullets(general)
         ids = list(single)
         for id in ids[: self.most]:
-            yield from self.case(self.named[id], "bad", self.unsaid([single[id].sentence]))
+            yield from self.case(self.named[id], single[id])
         if rest := ids[self.most :]:
             yield Text([f"{count(len(rest), 'more case')} regressed: ", *self.names(rest)])
         if not single and any(finding.kind in ("suite", "model") for finding in blocking):
@@ -118,16 +124,20 @@ class _Writer:
             if fallen:
                 yield Text(["No one case is proved worse. These fell furthest:"])
             for case in fallen[: min(EXAMPLES, self.most)]:
-                yield from self.case(case, "plain", [])
+                yield from self.case(case)
         if self.skills_fell:
             yield from self.skills()
 
-    def case(self, case: CaseResult, tone: Tone, said: list[Line]) -> Iterator[Block]:
+    def case(self, case: CaseResult, finding: Finding | None = None) -> Iterator[Block]:
+        tone: Tone = "plain" if finding is None else "bad" if finding.status == "regression" else "warning"
         yield Heading([code(case.id), *([f" ({case.change})"] if case.change else [])], tone)
-        lines = [joined([[tables.trials_change(case.before, case.planned + case.extra)], *said], " "), _reason(case)]
+        lines = [[tables.case_trials(case), *([" ", small("baseline → now")] if case.before else [])], _reason(case)]
+        # Several plain convictions share one headline; any other finding has more to say than its trials.
+        if finding and (finding.kind != "case" or case.change):
+            lines += self.unsaid([finding.sentence])
         changes = {"no longer calls ": case.tools_lost, "now calls ": case.tools_gained}
         if tools := joined(([verb, *self.names(names)] for verb, names in changes.items() if names), "; it "):
-            lines.append(["The agent ", *tools])
+            lines.append(["When it fails, the agent " if "1" in case.planned + case.extra else "The agent ", *tools])
         yield Bullets([line for line in lines if line])
         if case.reproduce and len(case.reproduce) <= LONGEST_COMMAND:
             yield Command(case.reproduce)
@@ -135,42 +145,51 @@ class _Writer:
     def remarks(self) -> Iterator[Block]:
         run, cases = self.run, list(self.named.values())
         errored = [case for case in cases if "E" in case.planned + case.extra]
-        yield from self.section("Missing evidence", self.unsaid(run.gaps) + self.some(errored, _brief, 5))
+        yield from self.section("Missing evidence", self.unsaid(run.gaps) + some(errored, _brief, self.few))
         for status, title in SECTIONS.items():
-            yield from self.section(title, self.some(self.findings(status), self.finding))
-        told = {finding.case_id for finding in run.findings} | {case.id for case in errored}
-        if new := [case for case in cases if case.change == "new"]:
-            new.sort(key=lambda case: case.metrics.pass_at_1 or 0)
-            yield from self.section("New cases", self.some(new, _brief, 5))
-        elif run.baseline is None:
-            failing = [case for case in cases if case.reason and case.id not in told and not case.draft]
-            failing.sort(key=lambda case: case.metrics.pass_at_1 or 0)
-            yield from self.section("Did not always pass", self.some(failing, _brief, 5))
-        yield from self.section("Drafts, which never gate", self.some([c for c in cases if c.draft], _brief, 5))
+            found = [f for f in self.findings(status) if f.case_id or f.sentence[1:] not in run.headline]
+            yield from self.section(title, some(found, self.finding, self.most))
+        new = sorted((case for case in cases if case.change == "new"), key=_pass_rate)
+        yield from self.section("New cases", some(new, _brief, self.few))
+        if run.baseline is None:
+            yield from self.failures()
+        yield from self.section("Drafts, which never gate", some([c for c in cases if c.draft], _brief, self.few))
         notes = self.unsaid([*run.notes, *(finding.sentence for finding in self.findings("note"))])
         yield from self.section("Notes", notes)
+
+    def failures(self) -> list[Block]:
+        """Why trials failed, in the cases that no other section explains."""
+        told = set(self.run.regressed)
+        cases = [c for c in self.named.values() if c.id not in told and c.change != "new" and not c.draft]
+        failing = sorted((case for case in cases if "0" in case.planned + case.extra), key=_pass_rate)
+        return self.section("Did not always pass", some(failing, _brief, self.most))
 
     def finding(self, finding: Finding) -> Line:
         case = self.named.get(finding.case_id or "")
         if case is None:
             return self.sentence(finding.sentence)
-        return [*self.sentence(finding.sentence), " ", tables.trials_change(case.before, case.planned + case.extra)]
+        return [*self.sentence(finding.sentence), " ", tables.case_trials(case)]
 
     def skills(self) -> Iterator[Block]:
         skills = sorted(self.run.skills, key=lambda skill: -len(skill.no_longer_load) - len(skill.now_load))
         yield tables.skill_table(skills[: 5 * self.most])
-        hidden = {str(case.input) for case in self.run.cases if case.id in self.held_out}
         for skill in skills[: self.most]:
             changes = {
                 " no longer loads for:": skill.no_longer_load,
                 " now loads, and should not, for:": skill.now_load,
             }
             for what, prompts in changes.items():
-                if shown := self.some([p for p in prompts if p not in hidden], lambda prompt: [f"“{prompt}”"]):
+                if shown := some(prompts, lambda prompt: [f"“{prompt}”"], self.most):
                     yield Text([code(skill.skill), what])
                     yield Bullets(shown)
 
     def breakdown(self) -> Iterator[Block]:
+        if self.run.baseline:
+            yield from self.failures()
+        optional = [[code(case.id), f" · {miss}"] for case in self.named.values() for miss in case.optional_misses]
+        yield from self.section("Checks that failed but are not required", some(optional, list, self.most))
+        if len(self.run.by_k) > 1:
+            yield tables.k_table(self.run.by_k)
         if categories := list(self.run.categories.items())[: 5 * self.most]:
             yield tables.category_table(categories)
         if self.run.skills and not self.skills_fell:
@@ -182,8 +201,9 @@ class _Writer:
         from evalkit.history.health import trend_warnings
 
         if len(self.run.trend) > 1:
+            yield Heading(["Trend"])
             yield tables.trend_table(self.run.trend)
-        yield from self.section("Suite health", self.some(trend_warnings(self.run.trend), self.sentence))
+        yield from self.section("Suite health", some(trend_warnings(self.run.trend), self.sentence, self.most))
 
 
 def _reason(case: CaseResult) -> Line:
@@ -193,76 +213,8 @@ def _reason(case: CaseResult) -> Line:
 
 
 def _brief(case: CaseResult) -> Line:
-    return joined([[code(case.id)], [tables.trials_change("", case.planned + case.extra)], _reason(case)], " ")
+    return joined([[code(case.id), " ", tables.trials_change("", case.planned + case.extra)], _reason(case)])
 
 
-def _commits(run: Run) -> Line:
-    this = [code(run.context.commit[:7])] if run.context.commit else []
-    if not (baseline := run.baseline):
-        return joined([this, ["no baseline"]], ", ")
-    age = days_between(baseline.recorded_at, run.context.ran_at)
-    facts = [] if age is None else [f"{count(age, 'day')} old" if age else "under a day old"]
-    facts.append(f"{count(baseline.depth, 'trial')} a case")
-    name = [code(baseline.commit[:7])] if baseline.commit else []
-    source = [f" from {baseline.source}"] if baseline.source else []
-    against = joined([this, ["against baseline" if this else "Baseline"], name], " ")
-    return [*against, *source, f" ({', '.join(facts)})"]
-
-
-def _models(run: Run) -> Line:
-    old = run.baseline.model if run.baseline and run.baseline.model != run.model else None
-    return joined([[code(model)] for model in (old, run.model) if model and run.model], " → ")
-
-
-def _size(run: Run) -> Line:
-    planned = [len(case.planned) for case in run.cases]
-    ks = sorted(set(filter(None, planned))) or [run.k]
-    size = f"{len(run.cases):,} of {count(run.suite_size, 'case')} × {ks[0]}" + f" to {ks[-1]}" * (len(ks) > 1)
-    extra, shard = run.trials_run - sum(planned), run.context.shard
-    remarks = [
-        f"{planned.count(0):,} not run" * (0 in planned and not shard),
-        count(extra, "extra trial") * (extra > 0),
-        count(run.retries, "retry", "retries") * (run.retries > 0),
-        f"shard {shard[0]} of {shard[1]}" if shard else "",
-    ]
-    return [", ".join(filter(None, [f"{run.set}: {size}", *remarks]))]
-
-
-def _caveats(run: Run, both: Comparison) -> Line:
-    """What the table leaves out to stay like for like."""
-    whole, said = run.metrics, []
-    if both.after.cases < whole.cases:
-        said.append(
-            f"The table is over the {count(both.after.cases, 'case')} that the baseline has. "
-            f"Over all {whole.cases:,}, pass@1 is {percent(whole.pass_at_1)} ({whole.passed}/{whole.trials})."
-        )
-    alone = {
-        f"pass^{whole.k} is {percent(whole.pass_hat_k)}": (whole.pass_hat_k, both.after.pass_hat_k),
-        f"steps are {steps(whole.steps)}": (whole.steps, both.after.steps),
-        f"a trial costs {dollars(whole.usd)}": (whole.usd, both.after.usd),
-    }
-    if unmatched := [text for text, (own, paired) in alone.items() if own is not None and paired is None]:
-        said.append(f"With nothing in the baseline to compare: {', '.join(unmatched)}.")
-    return [" ".join(said)] if said else []
-
-
-def _holdout(run: Run) -> Line:
-    assert run.holdout
-    line = [f"Holdout ({count(run.holdout.cases, 'case')}): ", *tables.pass_rate(run.holdout)]
-    if run.tuned and run.tuned.pass_at_1 is not None and run.holdout.pass_at_1 is not None:
-        gap = signed((run.holdout.pass_at_1 - run.tuned.pass_at_1) * 100, 0)
-        line += [f", a gap of {gap} pts to the other cases' ", *tables.pass_rate(run.tuned)]
-    return line
-
-
-def _spending(run: Run) -> Line:
-    agent = "Agent cost not reported" if run.agent_usd is None else f"Agent {dollars(run.agent_usd)}"
-    if run.agent_usd is not None and run.unpriced_trials and run.context.unattributed_usd is None:
-        agent += f" or more ({count(run.unpriced_trials, 'trial')} reported no cost)"
-    parts: list[Line] = [[agent] if run.trials_run else []]
-    if run.judge_usd is not None:
-        parts.append([f"judge {dollars(run.judge_usd)}"])
-    parts.append([f"{count(run.trials_run, 'trial')} in {duration(run.context.seconds)}"])
-    if run.context.run_url:
-        parts.append([Span("link", "Full report", run.context.run_url)])
-    return joined(parts)
+def _pass_rate(case: CaseResult) -> float:
+    return case.metrics.pass_at_1 or 0

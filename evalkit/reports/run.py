@@ -6,7 +6,7 @@ from typing import Literal
 from evalkit.cases.case import Input
 from evalkit.gate.baseline import TrendPoint
 from evalkit.gate.decision import Finding, Verdict
-from evalkit.metrics.record import Difference, Metrics, SkillMetrics
+from evalkit.metrics.record import AtK, Difference, Metrics, SkillMetrics
 
 
 @dataclass(kw_only=True, slots=True)
@@ -29,6 +29,7 @@ class CaseResult:
     reason: str = ""  # the commonest among its trials that did not pass
     check: str | None = None  # the label of the check that `reason` starts with
     reproduce: str | None = None  # a shell command, for a case that did not always pass
+    optional_misses: list[str] = field(default_factory=list)  # of checks with `critical: false`, a sentence each
     draft: bool = False
     tools_lost: list[str] = field(default_factory=list)
     tools_gained: list[str] = field(default_factory=list)
@@ -67,6 +68,7 @@ class Run:
     trials_run: int  # confirmation included
     regressed: list[str]  # the cases convicted singly
     metrics: Metrics
+    by_k: list[AtK] = field(default_factory=list)  # from 1 up, and at most 10
     baseline_metrics: Metrics | None = None  # at the same k, over the same cases
     compared_metrics: Metrics | None = None  # this run's, over those cases: `metrics` less the new ones
     differences: dict[str, Difference] = field(default_factory=dict)  # by the name of the metric

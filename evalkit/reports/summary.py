@@ -13,7 +13,7 @@ from evalkit.gate.decision import Decision
 from evalkit.gate.plan import Plan
 from evalkit.gate.weakenings import weakenings
 from evalkit.metrics.differences import compare
-from evalkit.metrics.measure import Observed, measure, observe, observe_trials, outcomes_of
+from evalkit.metrics.measure import Observed, by_k, measure, observe, observe_trials, outcomes_of
 from evalkit.metrics.record import SkillMetrics
 from evalkit.reports.escaping import shell_word
 from evalkit.reports.figures import count, days_between
@@ -40,7 +40,7 @@ def summarise(
     for case in plan.cases:
         k = min(plan.k, plan.runs[case.id])
         now[case.id] = observe_trials([trial for trial in by_case[case.id] if trial.purpose == "planned"], k)
-        if plan.baseline and (sample := held_against(plan.baseline, case.id)):
+        if sample := held_against(plan.baseline, case.id):
             before[case.id] = observe(sample.outcomes, sample.steps, sample.usd, k)
     comparison = compare((before[id], now[id]) for id in before)
     held_out = [now[case.id] for case in plan.cases if case.holdout]
@@ -55,6 +55,7 @@ def summarise(
         trials_run=len(trials),
         regressed=list(dict.fromkeys(f.case_id for f in findings if f.case_id and f.status == "regression")),
         metrics=measure(now.values()),
+        by_k=by_k(now.values()),
         baseline_metrics=comparison.before if comparison else None,
         compared_metrics=comparison.after if comparison else None,
         differences=comparison.differences if comparison else {},
@@ -101,6 +102,7 @@ def _result(
         category=case.category,
         tags=list(case.tags),
         draft=case.draft,
+        optional_misses=_optional_misses(trials),
         planned=now.outcomes,
         extra=outcomes_of(trial for trial in trials if trial.purpose != "planned"),
         before=before.outcomes if before else "",
@@ -132,6 +134,16 @@ def _commonest_reason(trials: list[Trial]) -> tuple[str | None, str]:
         by_check[next(blamed, None)].append(trial.reason)
     check = max(by_check, key=lambda label: len(by_check[label]))
     return check, _commonest(by_check[check]) or ""
+
+
+def _optional_misses(trials: list[Trial]) -> list[str]:
+    messages = defaultdict(list)
+    for trial in trials:
+        for check in trial.checks:
+            if not check.critical and check.outcome in ("fail", "error"):
+                messages[check.label].append(check.message)
+    of = count(len(trials), "trial")
+    return [f"{label}, in {len(said)} of {of}: {said[0]}" for label, said in messages.items()]
 
 
 def _tool_changes(usual: list[str], failed: list[Trial]) -> tuple[list[str], list[str]]:

@@ -3,10 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from evalkit.gate.baseline import TrendPoint
-from evalkit.metrics.record import Comparison, Difference, Metrics, SkillMetrics
-from evalkit.reports import figures
+from evalkit.metrics.record import AtK, Comparison, Difference, Metrics, SkillMetrics
 from evalkit.reports.blocks import Line, Span, Table, code, small
-from evalkit.reports.figures import UNKNOWN, count, dollars, marks, percent, signed, steps
+from evalkit.reports.figures import UNKNOWN, count, dollar_places, dollars, marks, percent, signed, steps
 from evalkit.reports.run import CaseResult
 
 BARS = "▁▂▃▄▅▆▇█"
@@ -19,19 +18,21 @@ def metric_table(metrics: Metrics, title: Line) -> Table:
     return Table([[], title], rows, "lr")
 
 
-def comparison_table(comparison: Comparison, before: Line, after: Line) -> Table:
+def comparison_table(comparison: Comparison, before: Line, after: Line, *, with_pass_at_k: bool = False) -> Table:
     old, new = comparison.before, comparison.after
     rows = [
         [[label], _cell(name, old), _cell(name, new), _difference(name, comparison.differences.get(name), new)]
-        for name, label in _labels(old, new)
+        for name, label in _labels(old, new, with_pass_at_k=with_pass_at_k)
     ]
-    return Table([[], before, after, ["Difference ", small("95% interval")]], rows, "lrrr")
+    return Table([[], before, after, ["Change ", small("95% CI")]], rows, "lrrr")
 
 
-def _labels(*sides: Metrics) -> list[tuple[str, str]]:
+def _labels(*sides: Metrics, with_pass_at_k: bool = False) -> list[tuple[str, str]]:
     """Rows that no side has a figure for are left out, and so is pass^1, which is pass@1."""
     k = sides[-1].k
-    labels = {"pass_at_1": "pass@1", **({"pass_hat_k": f"pass^{k}"} if k > 1 else {})}
+    labels = {"pass_at_1": "pass@1"}
+    if k > 1:
+        labels |= ({"pass_at_k": f"pass@{k}"} if with_pass_at_k else {}) | {"pass_hat_k": f"pass^{k}"}
     labels |= {"steps": "Steps", "usd": "Cost per trial", "usd_per_success": "Cost per success"}
     return [row for row in labels.items() if any(getattr(side, row[0]) is not None for side in sides)]
 
@@ -40,10 +41,10 @@ def _cell(name: str, metrics: Metrics) -> Line:
     value = getattr(metrics, name)
     if name == "pass_at_1" or value is None:
         return [UNKNOWN] if value is None else pass_rate(metrics)
-    if name == "pass_hat_k":
+    if name in ("pass_at_k", "pass_hat_k"):
         return [percent(value), " ", small(count(metrics.k_cases, "case"))]
     text, reported = (steps(value), metrics.steps_trials) if name == "steps" else (dollars(value), metrics.usd_trials)
-    return [text] if reported == metrics.trials else [text, " ", small(f"{reported:,} of {metrics.trials:,} trials")]
+    return [text] if reported >= metrics.trials else [text, " ", small(count(reported, "trial"))]
 
 
 def pass_rate(metrics: Metrics) -> Line:
@@ -53,24 +54,26 @@ def pass_rate(metrics: Metrics) -> Line:
 def _difference(name: str, difference: Difference | None, after: Metrics) -> Line:
     if difference is None:
         return [UNKNOWN]
-    reach = max(abs(bound or 0) for bound in (difference.value, difference.low, difference.high))
+    value, low, high = difference.value, difference.low, difference.high
+    margin = 0 if low is None or high is None else max(value - low, high - value)
     if name.startswith("pass"):
-        scale, places, prefix, unit = 100, int(reach < 0.05), "", " pts"
+        scale, places, prefix, unit = 100, 0, "", " pts"
     elif name == "steps":
-        scale, places, prefix, unit = 1, 1 + (0 < reach < 0.1), "", ""
+        scale, places, prefix, unit = 1, 1, "", ""
     else:
-        scale, places, prefix, unit = 1, figures.dollar_places(getattr(after, name) or reach), "$", ""
-        places += 0 < reach < 10**-places
-    value = signed(difference.value * scale, places, prefix) + unit
-    if difference.low is None or difference.high is None:
-        return [value]
-    low, high = (signed(bound * scale, places) for bound in (difference.low, difference.high))
-    return [value, " ", small(f"{low} to {high}" if low != high else f"±{10**-places:.{places}f}")]
+        scale, places, prefix, unit = 1, dollar_places(getattr(after, name) or abs(value)), "$", ""
+    places += 0 < margin * scale < 10**-places
+    change = signed(value * scale, places, prefix) + unit
+    return [change, " ", small(f"±{max(margin * scale, 10**-places):,.{places}f}")] if margin else [change]
 
 
 def trials_change(before: str, after: str) -> Span:
     now = marks(after) or "not run"
     return Span("trials", f"{marks(before)} → {now}" if before else now)
+
+
+def case_trials(case: CaseResult) -> Span:
+    return trials_change(case.before, case.planned + case.extra)
 
 
 def case_table(cases: Sequence[CaseResult], regressed: set[str]) -> Table:
@@ -83,7 +86,7 @@ def case_table(cases: Sequence[CaseResult], regressed: set[str]) -> Table:
         for case in sorted(cases, key=worst_first):
             label = "draft" if case.draft else case.change
             row: list[Line] = [[code(case.id), " ", small(label)] if label else [code(case.id)]]
-            row.append([trials_change(case.before, case.planned + case.extra)])
+            row.append([case_trials(case)])
             row += [[steps(case.metrics.steps)]] * has_steps + [[dollars(case.metrics.usd)]] * has_cost
             yield row
 
@@ -97,6 +100,14 @@ def fall(case: CaseResult) -> float:
     if not graded or not case.before:
         return 0
     return case.before.count("1") / len(case.before) - graded.count("1") / len(graded)
+
+
+def k_table(by_k: Sequence[AtK]) -> Table:
+    rows: list[list[Line]] = [
+        [["pass@k ", small("any passes")], *([percent(at.pass_at_k)] for at in by_k)],
+        [["pass^k ", small("all pass")], *([percent(at.pass_hat_k)] for at in by_k)],
+    ]
+    return Table([["Of k tries"], *([f"k={at.k}"] for at in by_k)], rows, "l" + "r" * len(by_k))
 
 
 def category_table(categories: Sequence[tuple[str, Metrics]]) -> Table:
@@ -131,15 +142,16 @@ def trend_table(trend: Sequence[TrendPoint]) -> Table:
         ("Cost per success", [point.usd_per_success for point in points], dollars),
     ]
     rows = [
-        [[label], [write(values[0])], [code(_sparkline(values))], [write(values[-1])]]
+        [[label], [write(values[0])], [code(sparkline(values))], [write(values[-1])]]
         for label, values, write in series
         if any(value is not None for value in values)
     ]
-    return Table([["Trend"], [points[0].ran_at[:10]], [count(len(points), "full run")], ["Now"]], rows, "lrlr")
+    return Table([[], [points[0].ran_at[:10]], [count(len(points), "full run")], ["Now"]], rows, "lrlr")
 
 
-def _sparkline(values: Sequence[float | None]) -> str:
+def sparkline(values: Sequence[float | None]) -> str:
     """Spans at least a quarter of the highest value, so that noise does not look like a cliff."""
     known = [value for value in values if value is not None]
     span = max(max(known) - min(known), max(known) / 4) or 1
-    return "".join("·" if v is None else BARS[-1 - round((max(known) - v) / span * (len(BARS) - 1))] for v in values)
+    floor = (max(known) + min(known) - span) / 2
+    return "".join("·" if v is None else BARS[round((v - floor) / span * (len(BARS) - 1))] for v in values)
