@@ -29,7 +29,7 @@ requirements: $(BIN)/uv
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: set PYTHON.")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check uv
+	$(BIN)/pip install -qq --disable-pip-version-check uv
 
 INSTALL := $(BIN)/uv pip install --quiet --system-certs --python .venv --compile-bytecode --constraint requirements.txt
 

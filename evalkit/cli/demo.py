@@ -35,7 +35,7 @@ def _show(project: Path) -> None:
     click.echo("Its model is scripted: it needs no key, it is a little flaky, and its costs are pretend.")
 
     click.secho("\n1. Record how the agent does today", bold=True)
-    _run(project, "--save-baseline", "baselines/baseline.json", expect="pass")
+    _run(project, "--save-baseline", "baselines/baseline.json", expect="pass", briefly=True)
 
     for title, edit, verdict in (("2. A harmless", HARMLESS, "pass"), ("3. A harmful", HARMFUL, "regression")):
         click.secho(f"\n{title} edit to {PROMPT}", bold=True)
@@ -47,11 +47,15 @@ def _show(project: Path) -> None:
     click.secho("\nThe harmless edit passed, and the harmful one was caught.", bold=True)
 
 
-def _run(project: Path, *arguments: str, expect: str) -> None:
+def _run(project: Path, *arguments: str, expect: str, briefly: bool = False) -> None:
     click.echo(f"\n$ evalkit run {' '.join(arguments)}")
     # The agent runs under the PATH's Python, and this one may be the only one there is.
     environ = os.environ | {"PATH": os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])}
-    code = subprocess.call([sys.executable, "-P", "-m", "evalkit", "run", *arguments], cwd=project, env=environ)
-    if code != EXIT_CODES[expect]:
-        click.echo(f"The demo expected `{expect}` here, but the run exited with {code}.", err=True)
+    argv = [sys.executable, "-P", "-m", "evalkit", "run", *arguments]
+    done = subprocess.run(argv, cwd=project, env=environ, stdout=subprocess.PIPE if briefly else None)
+    if done.returncode != EXIT_CODES[expect]:
+        click.echo(done.stdout)
+        click.echo(f"The demo expected `{expect}` here, but the run exited with {done.returncode}.", err=True)
         sys.exit(EXIT_CODES["incomplete"])
+    if briefly:
+        click.echo(done.stdout.splitlines()[-1])

@@ -13,6 +13,8 @@ import click
 from evalkit.cases.load import load_suite
 from evalkit.cli.shared import config_option
 from evalkit.config import AgentConfig
+from evalkit.documents.document import Document
+from evalkit.documents.validation import validate
 from evalkit.init.detect import Found, find_agent, skills_agent
 from evalkit.init.starter import starter_files
 from evalkit.init.workflow import ACTION, default_action, programs_beyond_the_image, render_workflow, secrets
@@ -88,7 +90,8 @@ def _check_options(config: Path, action: str, named: dict[str, str], hook: bool)
 def _named_agent(kind: str, value: str) -> Found:
     if kind == "skills":
         return skills_agent(value.rstrip("/"))
-    return Found(description=value, agent=AgentConfig.model_validate({kind: value}))
+    option = Document({kind: value}, Path(f"--{kind}"), lambda keys: 0)
+    return Found(description=value, agent=validate(AgentConfig, option))
 
 
 def _create(path: Path, text: str, mode: int = 0o666) -> None:
