@@ -41,6 +41,12 @@ class LazyGroup(click.Group):
         gc.enable()
         return command
 
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except (KeyboardInterrupt, click.Abort):
+            sys.exit(EXIT_CODES["incomplete"])
+
 
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="evalkit-action")
@@ -52,8 +58,13 @@ def main() -> None:
     try:
         cli(prog_name="evalkit")
     except InvalidInput as invalid:
-        click.echo(invalid, err=True)
+        from evalkit.reports.escaping import log_text
+
+        click.echo("\n".join(log_text(str(problem)) for problem in invalid.problems), err=True)
         sys.exit(EXIT_INVALID)
-    except OSError as error:  # a full disk, a folder that may not be written: exit 1 would claim a regression
+    except OSError as error:  # a full disk, a folder that may not be written
         click.echo(f"evalkit could not finish: {error}", err=True)
+        sys.exit(EXIT_CODES["incomplete"])
+    except Exception:  # a fault of ours: Python's own exit code would claim a regression
+        sys.excepthook(*sys.exc_info())
         sys.exit(EXIT_CODES["incomplete"])

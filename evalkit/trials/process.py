@@ -106,18 +106,18 @@ class Child(asyncio.SubprocessProtocol):
 
     async def terminate(self, grace: float) -> None:
         kill_group(self.transport.get_pid(), signal.SIGTERM)
-        await _within(grace, self.closed)
+        await within(grace, self.closed)
 
     async def finish(self, timeout: float | None = None) -> Finished:
-        in_time = await _within(timeout, self.exited)
+        in_time = await within(timeout, self.exited)
         self.kill()
         await self.exited.wait()
-        await _within(DRAIN_SECONDS, self.closed)
+        await within(DRAIN_SECONDS, self.closed)
         stdout, stderr = self.stdout.decode("utf-8-sig", "replace"), self.stderr.decode(errors="replace")
         return Finished(self.transport.get_returncode() or 0, stdout, stderr, not in_time, self.flooded)
 
 
-async def _within(seconds: float | None, event: asyncio.Event) -> bool:
+async def within(seconds: float | None, event: asyncio.Event) -> bool:
     with suppress(TimeoutError):
         async with asyncio.timeout(seconds):
             await event.wait()

@@ -51,7 +51,7 @@ def call(function: Any, arguments: dict[str, Any], keywords: dict[str, Any] | No
 
 
 def describe(error: BaseException) -> dict[str, Any]:
-    causes = []
+    causes: list[dict[str, Any]] = []
     cause: BaseException | None = error
     while cause is not None and len(causes) < 10:
         response = getattr(cause, "response", None)

@@ -1,0 +1,25 @@
+"""`evalkit merge`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from evalkit.cli.run import accept_option, concurrency_option, resume_option, run_and_exit, save_baseline_option
+from evalkit.cli.shared import PATH, baseline_option, out_option
+from evalkit.pipeline.journal import shard_journals
+
+
+@click.command()
+@click.argument("merge", nargs=-1, required=True, type=PATH, metavar="DIR...")
+@click.option("--config", type=PATH, help="The config file.  [default: the shards']")
+@baseline_option
+@save_baseline_option
+@out_option
+@concurrency_option
+@resume_option
+@accept_option
+def command(config: Path | None, **options: Any) -> None:
+    """Join the shards of a run, run any confirmation and give the verdict."""
+    named = [Path(journal.config) for journal in shard_journals(options["merge"]).values()]
+    run_and_exit(config or next(filter(Path.is_file, named), Path("evalkit.yaml")), (), **options)

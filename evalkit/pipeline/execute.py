@@ -1,0 +1,125 @@
+"""One run, from its options to its verdict and files."""
+
+import asyncio
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from time import monotonic
+
+from evalkit.cases.case import Suite
+from evalkit.gate.baseline import write_baseline
+from evalkit.gate.carry import carry_forward
+from evalkit.gate.decision import Decision
+from evalkit.history.health import trend_warnings
+from evalkit.history.store import record_run
+from evalkit.history.trend import trend_point
+from evalkit.pipeline.checkout import checkout_of
+from evalkit.pipeline.journal import JOURNAL, claimed, write_journal
+from evalkit.pipeline.options import Options
+from evalkit.pipeline.progress import Progress
+from evalkit.pipeline.publish import publish, withdraw
+from evalkit.pipeline.rounds import STOP_SIGNALS, Rounds
+from evalkit.pipeline.start import find_start
+from evalkit.prices import cap_problems, model_notes
+from evalkit.problems import InvalidInput
+from evalkit.reports.run import Context, Run
+from evalkit.reports.summary import summarise
+from evalkit.skills.validate import skill_problems
+from evalkit.trials.log import TrialLog
+
+TREND_POINTS = 90
+
+
+def execute(suite: Suite, options: Options) -> Run:
+    if problems := [*skill_problems(suite), *cap_problems(suite, options.model or suite.config.agent.model)]:
+        raise InvalidInput(*problems)
+    began, checkout = monotonic(), checkout_of(suite)
+    options = replace(options, commit=options.commit or checkout.commit)
+    with claimed(options.out), _signal_handlers_restored():
+        start = find_start(suite, options)
+        withdraw(options.out)
+        if not options.resume:
+            (options.out / JOURNAL).unlink(missing_ok=True)
+        holdout = {case.id for case in suite.cases if case.holdout}
+        with TrialLog(options.out, start.finished, start.pending) as log, Progress(holdout) as progress:
+            write_journal(options.out, start.journal)
+            rounds = Rounds(start, log, progress)
+            asyncio.run(rounds.play())
+        for number in STOP_SIGNALS:  # what is left takes a moment, and is what the trials were paid for
+            signal.signal(number, signal.SIG_IGN)
+        context = Context(
+            run_id=start.journal.run_id,
+            ran_at=start.journal.ran_at,
+            config=checkout.config,
+            commit=options.commit,
+            run_url=options.run_url,
+            seconds=round(monotonic() - began, 2),
+            shard=options.shard,
+            unattributed_usd=_unattributed(rounds),
+        )
+        return _conclude(rounds, options, context)
+
+
+def _conclude(rounds: Rounds, options: Options, context: Context) -> Run:
+    plan = rounds.plan
+    trials = sorted(rounds.trials, key=lambda trial: (trial.case_id, trial.index))
+    decision = None if options.shard else _with_gaps(rounds.decision, rounds.gaps)
+    carried = None
+    if decision and options.save_baseline:
+        carried = carry_forward(plan, trials, decision, commit=context.commit, recorded_at=context.ran_at)
+        if carried is None and decision.verdict == "pass":
+            decision = _with_gaps(decision, ["No trial passed, so no baseline was recorded."])
+    notes = [*options.notes, *_notes(rounds)]
+    run = summarise(plan, trials, decision, context, baseline_source=options.baseline_source, notes=notes)
+    if options.shard:
+        run.gaps = rounds.gaps
+    if carried and options.save_baseline:
+        if plan.whole and run.verdict != "incomplete":
+            run.trend = carried.trend = [*carried.trend, trend_point(run, trials)][-TREND_POINTS:]
+            run.notes += trend_warnings(run.trend)
+        write_baseline(options.save_baseline, carried)
+    publish(options.out, run, trials)
+    if trials and not options.shard:
+        try:
+            record_run(plan.suite.root, run, trials)
+        except (InvalidInput, OSError) as error:
+            print(f"The run was not added to the history: {error}", file=sys.stderr)
+    return run
+
+
+def _with_gaps(decision: Decision, gaps: list[str]) -> Decision:
+    if not gaps:
+        return decision
+    if decision.verdict == "regression":
+        return replace(decision, gaps=[*gaps, *decision.gaps])
+    return replace(decision, verdict="incomplete", headline=gaps[0], gaps=[*gaps, *decision.gaps])
+
+
+def _notes(rounds: Rounds) -> list[str]:
+    notes = [*model_notes(rounds.plan, rounds.trials), *sorted(rounds.ledger.notes)]
+    if any(check.needs == "judge" for case in rounds.plan.cases for check in case.checks):
+        from evalkit.judge.grader import judge_notes
+
+        notes += judge_notes(rounds.trials)
+    budgets = (rounds.ledger.budget, *(case.budget for case in rounds.plan.cases))
+    capped = any(budget and budget.usd for budget in budgets) and not rounds.plan.suite.config.agent.measured
+    if capped and rounds.trials and all(trial.reply.usd is None for trial in rounds.trials):
+        notes.append("The agent reports no cost, so no budget in dollars could limit it. Set `agent.meter: true`.")
+    return notes
+
+
+def _unattributed(rounds: Rounds) -> float | None:
+    attributed = sum((trial.reply.usd or 0) + (trial.judge_usd or 0) for trial in rounds.trials)
+    return round(max(0, rounds.ledger.spent.usd - attributed), 9) or None
+
+
+@contextmanager
+def _signal_handlers_restored() -> Iterator[None]:
+    handlers = {number: signal.getsignal(number) for number in STOP_SIGNALS}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
