@@ -88,6 +88,7 @@ class Trial:
     reply: Reply = field(default_factory=Reply)
     answered: bool = True  # False: the agent gave no valid reply
     diff: str = ""  # of the workspace since setup, as `git diff --binary` prints it
+    beyond_diff: str | None = None  # a path that changed and that the diff cannot hold; "." if no diff was taken
     seconds: float = 0
     retries: int = 0
     judge_usd: float | None = None
