@@ -23,6 +23,8 @@ DATE = r"[-@]\d{4}-?\d\d-?\d\d$"
 # Claude ids with no date are pinned from the 4.6 generation on.
 FLOATING = r"(.*-latest|default|best|(haiku|sonnet|opus|fable)\w*|claude-\w+-4-[0-5])(\[\w+\])?"
 US_ONLY_SURCHARGE = 1.1
+# For the ids whose provider genai-prices does not guess.
+PROVIDER_MARKS = {"anthropic.": "aws", "/": "litellm", "text-embedding": "openai", "ft:": "openai"}
 
 
 def tokens(usage: Mapping[str, Any]) -> int:
@@ -39,7 +41,7 @@ def cost(model: str, usage: Mapping[str, Any], overrides: Mapping[str, Price], *
         counted = _counted(model, usage)
         if price := overrides.get(model) or overrides.get(re.sub(DATE, "", model)):
             return _at(price, counted) * (0.5 if batch else 1)
-        provider = "aws" if "anthropic." in model else "litellm" if "/" in model else None
+        provider = next((name for mark, name in PROVIDER_MARKS.items() if mark in model), None)
         listed = calc_price(
             counted, model, provider_id=provider, price_context={"processing": "batch"} if batch else context
         )

@@ -84,7 +84,7 @@ class Attempts:
         failure = None
         try:
             async with deadline, self.agent.session(request) as send:
-                await converse(send, case, replies, tally)
+                await converse(send, case, replies)
         except TimeoutError:
             failure = f"The agent did not finish within {seconds:g} s."
         except AgentFailure as error:

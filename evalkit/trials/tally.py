@@ -76,11 +76,6 @@ class Tally:
         """Whether the ledger has this trial's spending already, whatever the agent reports."""
         return self.blurred or self.spent.steps > 0
 
-    def record(self, event: Event, tokens: int | None = 0) -> None:
-        self.trace.append(event)
-        if isinstance(event, ModelEvent):
-            self.charge(1, tokens, event.usd)
-
     def charge(self, steps: int, tokens: int | None, usd: float | None) -> None:
         self.tokens_known &= tokens is not None
         self.usd_known &= usd is not None

@@ -41,14 +41,14 @@ class Conversation:
     env: dict[str, str]
     workdir: Path
     home: Path
-    session: str | None = None
+    transcript: Path | None = None  # of the conversation so far
     usd: float = 0  # Claude Code's own running total
 
     async def send(self, input: Input) -> Reply:
         system, (*earlier, last) = split_system(input)
         argv = [*self.argv, *(["--append-system-prompt", system] if system else [])]
-        if self.session or earlier:
-            argv += ["--resume", self.session or str(_transcript(earlier, self.home / "earlier.jsonl"))]
+        if earlier:
+            argv += ["--resume", str(self.transcript or _transcript(earlier, self.home / "earlier.jsonl"))]
         prompt = json.dumps({"type": "user", "message": last}).encode() + b"\n"
         try:
             finished = await process.run(argv, cwd=self.workdir, env=self.env, stdin=prompt)
@@ -62,7 +62,7 @@ class Conversation:
         if result.get("is_error"):
             reason = f"Claude Code gave up: {result.get('result') or '; '.join(result.get('errors', ()))}"
             raise blame(reason, [{"classes": ["anthropic.APIError"], "status": result.get("api_error_status") or 0}])
-        self.session = result["session_id"]
+        self.transcript = next(self.home.rglob(f"{result['session_id']}.jsonl"), None)
         return self._reply(events, result)
 
     def _reply(self, events: list[dict[str, Any]], result: dict[str, Any]) -> Reply:

@@ -7,7 +7,7 @@ from evalkit.cases.case import Case, Input, Message
 from evalkit.trials.agents.base import Send
 from evalkit.trials.agents.chat import text_of
 from evalkit.trials.record import Event, ModelEvent, Reply, UserEvent, as_text
-from evalkit.trials.tally import Spent, Tally
+from evalkit.trials.tally import Spent
 
 Number = TypeVar("Number", int, float)
 
@@ -23,7 +23,7 @@ def split_system(input: Input) -> tuple[str, list[Message]]:
     return "\n\n".join(system), [message for message in messages if message["role"] not in ("system", "developer")]
 
 
-async def converse(send: Send, case: Case, replies: list[Reply], tally: Tally) -> None:
+async def converse(send: Send, case: Case, replies: list[Reply]) -> None:
     """Appends to `replies`, so that the turns before a crash or a timeout are kept."""
     replies.append(await send(case.input))
     if not case.turns:
@@ -35,7 +35,6 @@ async def converse(send: Send, case: Case, replies: list[Reply], tally: Tally) -
         if spent.past(case.budget):
             return
         messages = [*messages, {"role": "assistant", "content": as_text(last.output)}, *as_messages(turn)]
-        tally.record(UserEvent(text=turn))
         replies.append(await send(messages))
 
 
