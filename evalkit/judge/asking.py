@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from evalkit.cases.case import Suite
-from evalkit.judge.batches import Batches
+from evalkit.judge.batches import JOURNAL, Batches
 from evalkit.judge.cache import VerdictCache
 from evalkit.judge.calls import Books, Call, total
 from evalkit.judge.clients import Endpoint
@@ -28,12 +28,21 @@ class Answer:
 
 class Asker:
     def __init__(
-        self, suite: Suite, ledger: Ledger | None = None, endpoint: Endpoint | None = None, batch_in: Path | None = None
+        self,
+        suite: Suite,
+        ledger: Ledger | None = None,
+        *,
+        endpoint: Endpoint | None = None,
+        out: Path | None = None,
+        batch: bool = False,
     ) -> None:
-        """`batch_in` is the folder for the journal of batches. Without it, questions are sent one by one."""
+        """`out` holds the journal of batches. Those that it names are collected even if no new one is wanted."""
         self.endpoint = endpoint or Endpoint(suite.config.judge)
         self.books = Books(ledger or Ledger(), suite.config.prices, VerdictCache(suite.root))
-        self.batches = Batches(self.endpoint, self.books, batch_in) if batch_in else None
+        self.batches = None
+        has_batches = self.endpoint.config.provider == "anthropic"  # the cloud clients have none
+        if out and has_batches and (batch or (out / JOURNAL).exists()):
+            self.batches = Batches(self.endpoint, self.books, out, send_new=batch)
         self._sender = self.batches or Live(self.endpoint, self.books)
         self._in_flight: dict[str, Call] = {}
         self.paid: float | None = 0

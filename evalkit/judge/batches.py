@@ -44,7 +44,7 @@ class Journal:
 
 
 class Batches:
-    def __init__(self, endpoint: Endpoint, books: Books, out: Path) -> None:
+    def __init__(self, endpoint: Endpoint, books: Books, out: Path, *, send_new: bool) -> None:
         self.endpoint, self.books, self.path = endpoint, books, out / JOURNAL
         self.journal = Journal()
         if self.path.exists():
@@ -52,7 +52,7 @@ class Batches:
             self.journal = parse_record(Journal, self.path.read_bytes(), self.path, fix)
         self._unread = [(sent, set(sent.keys)) for sent in self.journal.batches]
         self._read: list[tuple[Sent, set[str]]] = []
-        self._live: Live | None = None  # for a server with no Batch API
+        self._live = None if send_new else Live(endpoint, books)
 
     def holds(self, key: str) -> bool:
         """Whether a run that was cut short sent this question already."""
@@ -150,7 +150,7 @@ class Batches:
         self, api: "AsyncBatches", sent: Sent, keys: set[str], waiting: dict[str, Call], *, earlier: bool = False
     ) -> None:
         """Takes from `waiting` the calls that it settles. What an earlier run's batch did not answer is sent anew."""
-        _say(f"Waiting for the judge's batch {sent.id} of {sent.size:,}. If this is stopped, --resume picks it up.")
+        _say(f"Waiting for the judge's batch {sent.id} of {sent.size:,}. A resumed run picks it up.")
         results = await _results(api, sent)
         for key in sorted(keys):
             result = results.get(key, {"type": "missing"})

@@ -89,7 +89,8 @@ class Endpoint:
                 lines = os.environ.get("ANTHROPIC_CUSTOM_HEADERS", "").splitlines()
                 options["default_headers"] = {line.partition(":")[0].strip(): anthropic.omit for line in lines}
             bearer = not config.key_env and self.key == _first_set("ANTHROPIC_AUTH_TOKEN")
-            client = anthropic.AsyncAnthropic(**{"auth_token" if bearer else "api_key": self.key}, **options)
+            options["auth_token" if bearer else "api_key"] = self.key
+            client = anthropic.AsyncAnthropic(**options)
         connected: AsyncAnthropic = client
         return connected
 

@@ -10,7 +10,7 @@ from evalkit.judge.cutting import fit
 from evalkit.judge.fixture_files import MOST_FILES, file_text, relevant_files
 from evalkit.trials.record import Event, ModelEvent, ToolEvent, Trial, as_text
 
-# Characters. Together they stay near 100,000 tokens, past which the small model costs five times as much.
+# Characters. Seldom are several full, so a prompt stays under the 100,000 tokens past which its price may jump.
 ROOM = {
     "task": 30_000,
     "reference": 10_000,
@@ -20,6 +20,7 @@ ROOM = {
     "conversation": 20_000,
     "answer": 50_000,
     "skill": 40_000,
+    "catalogue": 20_000,
 }
 
 

@@ -16,7 +16,7 @@ CREDENTIALS = re.compile(r"\.env.*|.*\.(env|pem|key|p12|pfx)|id_(rsa|dsa|ecdsa|e
 def relevant_files(fixture: Path, mentions: str) -> list[str]:
     """The files that `mentions` names, in a stable order; then, of a small fixture, the others that are not hidden."""
     sizes = _sizes(fixture)
-    paths = set()
+    paths: set[str] = set()
     for word in set(re.findall(r"[\w./@+-]+", mentions)):
         parts = word.rstrip(".").split("/")[-20:]
         paths.update("/".join(parts[start:]) for start in range(len(parts)))

@@ -39,7 +39,7 @@ class Judge:
             costs.setdefault(id(item.trial), []).append(ruling.paid)
         for _, trial in work:
             if id(trial) in costs:
-                trial.judge_usd = total(costs[id(trial)])
+                trial.judge_usd = total([trial.judge_usd or 0, *costs[id(trial)]])  # a resumed trial has paid before
                 trial.settle()
         if batches := self.ladder.asker.batches:
             batches.forget_read()
@@ -47,8 +47,7 @@ class Judge:
 
 @asynccontextmanager
 async def open_judge(suite: Suite, ledger: Ledger, out: Path, batch: bool) -> AsyncIterator[Judge]:
-    batched = batch and suite.config.judge.provider == "anthropic"  # the cloud clients have no Batch API
-    async with Asker(suite, ledger, batch_in=out if batched else None) as asker:
+    async with Asker(suite, ledger, out=out, batch=batch) as asker:
         yield Judge(Ladder.of(suite, asker))
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, field_validator
 
 from evalkit.cases.case import Case, Input
-from evalkit.strict import Strict
+from evalkit.strict import Data, Strict
 from evalkit.trials.checks.base import Check
 from evalkit.trials.checks.judged import Judged, JudgedCheck
 from evalkit.trials.record import Event, Trial
@@ -21,13 +21,13 @@ class Label(Strict):
 
     format: Literal[1] = 1
     verdict: Literal["pass", "fail"]
-    id: str | int | None = None
+    id: str | None = None
     case_id: str | None = None
     rubric: str | None = Field(None, pattern=r"\S")
     check: Annotated[JudgedCheck, Field(discriminator="type")] | None = None
     input: Input | None = None
     expected: str | None = None
-    output: Any
+    output: Data
     earlier_outputs: list[Any] = []
     trace: list[Event] = []
     tools_recorded: bool = False
@@ -38,10 +38,9 @@ class Label(Strict):
 
     @field_validator("verdict", mode="before")
     @classmethod
-    def _as_typed(cls, verdict: object) -> object:
-        if isinstance(verdict, bool):
-            return "pass" if verdict else "fail"
-        return verdict.strip().lower() if isinstance(verdict, str) else verdict
+    def _as_typed(cls, verdict: object) -> str:
+        word = str(verdict).strip().lower()
+        return {"true": "pass", "false": "fail"}.get(word, word)
 
 
 def labels_path(root: Path) -> Path:

@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
+from pathlib import Path
 from typing import Self
 
 from evalkit.cases.case import Case, Suite
@@ -12,6 +15,8 @@ from evalkit.judge.calls import total
 from evalkit.judge.evidence import Clerk, Exhibit
 from evalkit.judge.questions import SKILL_APPROPRIATE, SKILL_FOLLOWED, Question, criterion_of, scale_of
 from evalkit.judge.verdicts import NoVerdict, Verdict
+from evalkit.problems import InvalidInput
+from evalkit.skills.library import read_skill, skill_files, skill_folders
 from evalkit.skills.loads import skill_loads
 from evalkit.trials.checks.judged import Judged, JudgedCheck, SkillFollowed, SkillJudged
 from evalkit.trials.record import Outcome, Reply, Trial
@@ -42,12 +47,14 @@ class Ladder:
     clerk: Clerk
     model: str
     escalate_to: str | None
+    skills: dict[str, Path]
 
     @classmethod
     def of(cls, suite: Suite, asker: Asker) -> Self:
         config = asker.endpoint.config
         strong = None if config.escalate_to == config.model else config.escalate_to
-        return cls(asker, Clerk(Redactor.for_suite(suite).text), config.model, strong)
+        clerk = Clerk(Redactor.for_suite(suite).text)
+        return cls(asker, clerk, config.model, strong, skill_files(*skill_folders(suite)))
 
     async def rule(self, items: Sequence[Item]) -> list[Ruling]:
         posed = self._pose(items)
@@ -81,8 +88,17 @@ class Ladder:
                 elif isinstance(check, SkillFollowed):
                     posed.append(Question(task + skill, work, SKILL_FOLLOWED, "levels"))
                 else:
-                    posed.append(Question(task + skill, work, SKILL_APPROPRIATE, "binary"))
+                    posed.append(Question(task + self._catalogue + skill, work, SKILL_APPROPRIATE, "binary"))
         return posed
+
+    @cached_property
+    def _catalogue(self) -> Exhibit:
+        """What the agent chose from. A loaded body seldom says what its skill is for."""
+        entries = []
+        for name, file in self.skills.items():
+            with suppress(InvalidInput):  # the agent was not offered it either
+                entries.append(f"{name}: {read_skill(file).fields.get('description', '')}")
+        return self.clerk.exhibit("catalogue", entries)
 
     def _skill(self, check: SkillJudged, reply: Reply) -> Exhibit | Ruling:
         if not reply.tools_recorded and not reply.tool_calls:

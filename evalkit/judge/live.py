@@ -31,16 +31,17 @@ class Live:
                 client = client.with_options(max_retries=0) if self._failures >= OUTAGE else client
                 async with asyncio.timeout(self.endpoint.config.timeout):  # the SDK obeys any retry-after
                     reply = await client.messages.with_raw_response.create(**call.question.request(call.model))
-                message = reply.http_response.json()
             except Exception as error:
                 self._failures += 1
                 call.result = trouble(error)
                 return
         self._failures = 0
-        if isinstance(message, dict):
-            self.books.enter(call, message)
+        try:
+            message = dict(reply.http_response.json())
+        except (ValueError, TypeError):
+            call.result = NoVerdict("the server's reply is not JSON: check the base URL", ask_again=False)
         else:
-            call.result = NoVerdict("its reply is not a message")
+            self.books.enter(call, message)
 
     @asynccontextmanager
     async def _after_first_of_its_kind(self, call: Call) -> AsyncIterator[None]:

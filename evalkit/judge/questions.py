@@ -21,6 +21,7 @@ The blocks, of which some may be absent:
 - task: what the agent was asked.
 - reference: an answer known to be right. The agent's wording may differ from it.
 - fixture: files as they were before the agent started.
+- catalogue: the skills that the agent could load, and what each is for.
 - skill: instructions that the agent loaded.
 - trace: the agent's steps in order, one a line.
 - diff: the agent's changes to the files. With no such block, it changed none.

@@ -30,7 +30,8 @@ def read_labels(path: Path, suite: Suite) -> list[Labelled]:
     if not path.exists():
         raise InvalidInput(Problem("There is no such file.", "Label answers with `evalkit review`, or by hand.", path))
     cases = {case.id: case for case in suite.cases}
-    labels, problems = {}, []
+    labels: dict[bytes, Labelled] = {}
+    problems: list[Problem] = []
     for entry in (entry for document in read_documents(path, LARGEST_FILE) for entry in document.entries()):
         try:
             label = validate(Label, entry, SPELLINGS)

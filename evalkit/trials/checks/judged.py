@@ -6,6 +6,8 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import Field, PrivateAttr, model_validator
 
+from evalkit.documents import read_text
+from evalkit.strict import Mistake
 from evalkit.trials.checks.base import Check, Needs
 
 LONGEST_RUBRIC = 50_000  # characters
@@ -30,9 +32,9 @@ class Judged(Check):
     @model_validator(mode="after")
     def _one_question(self) -> Self:
         if sum(bool(text and text.strip()) for text in (self.rubric, self.criterion, self.value)) != 1:
-            raise ValueError("A `judge` check takes one text, as `rubric`, `criterion` or `value`.")
+            raise Mistake("A `judge` check takes one text.", "Write it as `rubric`, `criterion` or `value`.")
         if self.min_score is not None and self.threshold is not None:
-            raise ValueError("Give `min_score` (1 to 5) or `threshold` (0 to 1), not both.")
+            raise Mistake("`min_score` and `threshold` are two scales.", "Keep one.", "threshold")
         return self
 
     @property
@@ -64,8 +66,6 @@ class Judged(Check):
 
 
 def _read_rubric(name: str, locate: Callable[[str], Path | None]) -> str:
-    from evalkit.documents import read_text
-
     path = locate(name)
     if path is None or not path.is_file():
         raise ValueError(f"The rubric `{name}` names no file. Fix the path or, if it is a sentence, end it with a dot.")
