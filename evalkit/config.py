@@ -19,7 +19,7 @@ class HttpEndpoint(Strict):
         {}, description="A JSONPath into the response for each field of the reply."
     )
     start: str | None = Field(None, description="A command that starts the server, from the config's folder.")
-    ready: str | None = Field(None, description="A URL that answers 2xx once the server is up.")
+    ready: str | None = Field(None, description="A URL or path that answers 2xx once the server is up.")
 
 
 class ClaudeCode(Strict):
@@ -82,7 +82,7 @@ class AgentConfig(Strict):
             check_function(self.python, "python")
         if isinstance(self.http, HttpEndpoint):
             _check_url(self.http.url, "http", "url")
-            if self.http.ready is not None:
+            if self.http.ready is not None and not self.http.ready.startswith("/"):
                 _check_url(self.http.ready, "http", "ready")
         elif self.http is not None:
             _check_url(self.http, "http")

@@ -65,12 +65,12 @@ def execute(suite: Suite, options: Options) -> Run:
 def _conclude(rounds: Rounds, options: Options, context: Context) -> Run:
     plan = rounds.plan
     trials = sorted(rounds.trials, key=lambda trial: (trial.case_id, trial.index))
-    decision = None if options.shard else _with_gaps(rounds.decision, rounds.gaps)
+    decision = None if options.shard else with_gaps(rounds.decision, rounds.gaps)
     carried = None
     if decision and options.save_baseline:
         carried = carry_forward(plan, trials, decision, commit=context.commit, recorded_at=context.ran_at)
         if carried is None and decision.verdict == "pass":
-            decision = _with_gaps(decision, ["No trial passed, so no baseline was recorded."])
+            decision = with_gaps(decision, ["No trial passed, so no baseline was recorded."])
     notes = [*options.notes, *_notes(rounds)]
     run = summarise(plan, trials, decision, context, baseline_source=options.baseline_source, notes=notes)
     if options.shard:
@@ -89,7 +89,7 @@ def _conclude(rounds: Rounds, options: Options, context: Context) -> Run:
     return run
 
 
-def _with_gaps(decision: Decision, gaps: list[str]) -> Decision:
+def with_gaps(decision: Decision, gaps: list[str]) -> Decision:
     if not gaps:
         return decision
     if decision.verdict == "regression":

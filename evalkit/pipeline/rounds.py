@@ -18,6 +18,7 @@ from evalkit.trials.agents.kinds import open_agent
 from evalkit.trials.attempt import Attempts
 from evalkit.trials.environment import agent_environment, missing_variables
 from evalkit.trials.log import TrialLog
+from evalkit.trials.process import Family
 from evalkit.trials.record import Trial
 from evalkit.trials.redaction import Redactor
 from evalkit.trials.retries import Backoff
@@ -66,7 +67,7 @@ class Rounds:
                 self.gaps.append(self._redactor.text(str(trouble))[-2000:])
 
     async def _play(self) -> None:
-        await self._run(self._planned_jobs(), f"of {len(shard_of(self.plan, self._options.shard))} cases")
+        await self._run(self._planned_jobs(), "as planned")
         if self._options.shard:
             return
         grown = make_plan(self.plan.suite, self._options, self.trials)
@@ -74,9 +75,9 @@ class Rounds:
             grows = grown.set_name != self.plan.set_name
             self.plan = grown if grows else replace(self.plan, model_gate=True)
             self.ledger.budget = self.plan.suite.config.budget.get(self.plan.set_name)
-            await self._run(self._planned_jobs(), "more, since the model has changed")
+            await self._run(self._planned_jobs(), "since the model has changed")
         while self.decision.more:
-            await self._run(self._confirming_jobs(), "more, to confirm")
+            await self._run(self._confirming_jobs(), "to confirm")
 
     def _planned_jobs(self) -> list[Job]:
         done = {(trial.case_id, trial.index) for trial in (*self.trials, *self._start.pending)}
@@ -114,7 +115,7 @@ class Rounds:
         if missing := missing_variables(config.agent):
             names = ", ".join(f"`{name}`" for name in missing)
             raise Trouble(f"The agent needs {names}, which {'is' if len(missing) == 1 else 'are'} not set.")
-        environ = agent_environment(config.agent, self.plan.model)
+        environ = agent_environment(config.agent, self.plan.model) | Family(self._start.journal.run_id).mark
         workspaces = await self._stack.enter_async_context(Workspaces(suite, environ, self._start.journal.run_id))
         agent = await self._stack.enter_async_context(open_agent(suite, environ, self.ledger))
         return Runner(

@@ -73,7 +73,7 @@ def _missing_shards(start: Start, shards: list[tuple[int, int]]) -> list[str]:
 def _journal(plan: Plan, options: Options) -> Journal:
     now = datetime.now(UTC)
     return Journal(
-        run_id=f"{now:%Y%m%dT%H%M%S}-{os.urandom(4).hex()}",
+        run_id=f"{now:%Y%m%dT%H%M%S}_{os.urandom(4).hex()}",
         ran_at=f"{now:%Y-%m-%dT%H:%M:%SZ}",
         config=os.path.relpath(plan.suite.config_file),
         set=options.set_name,

@@ -10,11 +10,11 @@ NO_TOOL_RECORD = "the agent reports no tool calls: reply with `tool_calls`, `tra
 
 
 async def grade(trial: Trial, evidence: Evidence) -> None:
-    trial.checks = [await _result(check, evidence) for check in evidence.case.checks]
+    trial.checks = [await result_of(check, evidence) for check in evidence.case.checks]
     trial.settle()
 
 
-async def _result(check: Check, evidence: Evidence) -> CheckResult:
+async def result_of(check: Check, evidence: Evidence) -> CheckResult:
     result = CheckResult(type=check.type, label=check.label, outcome="pending", critical=check.critical)
     if check.needs == "judge":
         return result

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import signal
 import sys
 from collections.abc import AsyncIterator, Mapping, Sequence
@@ -13,6 +14,7 @@ from typing import cast
 OUTPUT_LIMIT = 32 * 2**20
 TAIL = 64 * 2**10
 DRAIN_SECONDS = 1
+ERROR_LINE = re.compile(r"[\w.]*(Error|Exception)\b")
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +40,10 @@ class Finished:
     def __str__(self) -> str:
         """How it ended, with what it said."""
         said = "\n".join(part for part in (self.stdout[-TAIL:].strip(), self.stderr.strip()) if part)
+        said = said.replace("Traceback (most recent call last):\n", "")
+        # Reports show a message's start, and programs put the cause last.
+        gist = "".join([line for line in said.splitlines() if ERROR_LINE.match(line)][-1:])
+        said = said if said.startswith(gist) else f"{gist}\n{said.removesuffix(gist).rstrip()}"
         return f"{self.ending}: {said}" if said else self.ending
 
 
@@ -49,10 +55,11 @@ def kill_group(pid: int, with_signal: int = signal.SIGKILL) -> None:
 class Family:
     """Finds, by a mark in their environment, descendants that left the group. Linux only."""
 
-    def __init__(self) -> None:
-        self._name = f"EVALKIT_FAMILY_{os.urandom(6).hex()}"
+    def __init__(self, name: str | None = None) -> None:
+        """A family with a name may have members from before now."""
+        self._name = f"EVALKIT_FAMILY_{name or os.urandom(6).hex()}"
         self.mark = {self._name: "1"}
-        self._strangers = _running()
+        self._strangers = set() if name else _running()
 
     def kill(self) -> None:
         while newer := _running() - self._strangers:

@@ -26,11 +26,7 @@ EX_TEMPFAIL = 75
 def command_words(suite: Suite) -> list[str]:
     """The command, with each word that names a file beside the config made absolute."""
     command = suite.config.agent.command or []
-    try:
-        words = shlex.split(command) if isinstance(command, str) else command
-    except ValueError as error:
-        problem = Problem(f"`agent.command` cannot be split: {error}.", "Write it as a list.", suite.config_file)
-        raise InvalidInput(problem) from None
+    words = shlex.split(command) if isinstance(command, str) else command
     return [str(suite.root / word) if os.path.isfile(suite.root / word) else word for word in words]
 
 

@@ -4,6 +4,7 @@ import hashlib
 import os
 import shutil
 import stat
+import subprocess
 import time
 from contextlib import suppress
 from typing import NamedTuple
@@ -149,6 +150,4 @@ def remove(top: str) -> None:
     try:
         mirror("", {}, top, {}, scan(top))
     except OSError:  # deeper than a path can name
-        import subprocess
-
         subprocess.run(["sh", "-c", 'chmod -R u+rwx "$0"; rm -rf "$0"', top], capture_output=True, check=False)

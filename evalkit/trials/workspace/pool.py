@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import shutil
 import tempfile
 from collections import defaultdict, deque
 from collections.abc import AsyncIterator, Callable, Mapping
@@ -14,6 +13,7 @@ from typing import Any, NamedTuple, Self
 
 from evalkit.cases.case import Case, Suite
 from evalkit.trials.agents.base import Trouble
+from evalkit.trials.process import Family
 from evalkit.trials.python_host import PythonHost
 from evalkit.trials.workspace import files
 from evalkit.trials.workspace.image import WORKSPACE, Image, ignore_rules, mentions, touched
@@ -178,6 +178,7 @@ class Workspaces:
 
 
 def sweep(name: str) -> None:
-    """Deletes what a killed run of that name left behind."""
+    """Ends and deletes what a killed run of that name left behind."""
+    Family(name).kill()
     for folder in Path(tempfile.gettempdir()).glob(f"evalkit-{name}-*"):
-        shutil.rmtree(folder, ignore_errors=True)
+        files.remove(str(folder))
