@@ -28,4 +28,8 @@ def command(run_a: Path, run_b: Path, judge: bool, config: Path) -> None:
         from evalkit.cases.load import load_suite
         from evalkit.judge.pairwise import compare_pairwise
 
-        click.echo("\n" + log_text(compare_pairwise(load_suite(config), a[1], b[1])))
+        suite = load_suite(config)
+        tasks = {(case.id, case.task_hash) for case in suite.cases}  # the judge is shown today's task
+        same = {case.id for case in a[0].cases if (case.id, case.task_hash) in tasks}
+        same &= {case.id for case in b[0].cases if (case.id, case.task_hash) in tasks}
+        click.echo("\n" + log_text(compare_pairwise(suite, [t for t in a[1] if t.case_id in same], b[1])))

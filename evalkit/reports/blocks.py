@@ -1,12 +1,13 @@
 """What a report is made of, before it becomes Markdown or terminal text. Plain strings are always escaped."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeVar
 
 Item = TypeVar("Item")
 Tone = Literal["good", "bad", "warning", "plain"]
-LONGEST = 600  # characters of any one text
+LONGEST = 800  # characters of any one text
 
 
 class Span(NamedTuple):
@@ -68,6 +69,12 @@ def code(text: str) -> Span:
 
 def small(text: str) -> Span:
     return Span("small", text)
+
+
+def prose(text: str) -> list[str | Span]:
+    """A sentence whose names stand in `backticks`."""
+    parts = re.split("`([^`]+)`", text if len(text) <= LONGEST else text[: LONGEST - 1] + "…")
+    return [code(part) if position % 2 else part for position, part in enumerate(parts) if part]
 
 
 def joined(parts: Iterable[Line], separator: str = " · ") -> list[str | Span]:

@@ -21,7 +21,9 @@ _BACKTICKS = re.compile("`+")
 
 def log_text(text: str) -> str:
     """With no workflow command, and no control character but the newline."""
-    return _COMMAND.sub(r"\g<0> ", _UNPRINTABLE.sub(" ", _COLOUR.sub("", text)))
+    if not text.isprintable():
+        text = _UNPRINTABLE.sub(" ", _COLOUR.sub("", text))
+    return _COMMAND.sub(r"\g<0> ", text) if "[" in text or ":" in text else text
 
 
 def one_line(text: str, limit: int | None = None) -> str:

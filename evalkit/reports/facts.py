@@ -15,7 +15,7 @@ def setting(run: Run) -> Line:
 def _commits(run: Run) -> Line:
     this = [code(run.context.commit[:7])] if run.context.commit else []
     if not (baseline := run.baseline):
-        return joined([this, ["no baseline"]], ", ")
+        return [*this, ", no baseline"] if this else ["No baseline"]
     age = days_between(baseline.recorded_at, run.context.ran_at)
     facts = [] if age is None else [f"{count(age, 'day')} old" if age else "under a day old"]
     facts.append(f"{count(baseline.depth, 'trial')} a case")

@@ -1,8 +1,7 @@
 """report.md: the pull request's comment and the job summary."""
 
-import re
 from collections.abc import Iterable, Iterator
-from itertools import groupby
+from functools import lru_cache
 from urllib.parse import quote
 
 from evalkit.reports.blocks import LONGEST, Block, Bullets, Command, Heading, Line, Outline, Span, Table, Text
@@ -20,20 +19,15 @@ def render_markdown(run: Run, limit: int = 60_000) -> str:
     """At most `limit` bytes of UTF-8. The table of cases gives way first, then the lists, and never the verdict."""
     for most in (10, 3, 1):
         report = outline(run, most)
-        top, breakdown, footer = map(_blocks, (report.verdict + report.body, report.breakdown, report.footer))
+        top, breakdown, footer = map(render_blocks, (report.verdict + report.body, report.breakdown, report.footer))
         room = limit - len(f"{top}{breakdown}{footer}".encode()) - FRAME
         if room >= 0:
             return top + _collapsed(report, breakdown, room) + footer.removesuffix("\n")
     kept = ""
     for block in report.verdict + report.footer:
-        if len((longer := kept + _blocks([block])).encode()) <= limit:
+        if len((longer := kept + render_blocks([block])).encode()) <= limit:
             kept = longer
     return kept.removesuffix("\n")
-
-
-def render_blocks(blocks: Iterable[Block]) -> str:
-    """For what the action has to say beside a run's report."""
-    return _blocks(blocks)
 
 
 def _collapsed(report: Outline, breakdown: str, room: int) -> str:
@@ -50,7 +44,7 @@ def _collapsed(report: Outline, breakdown: str, room: int) -> str:
     return f"<details><summary>Every case ({report.case_count:,})</summary>\n\n{breakdown}{table}{rest}</details>\n\n"
 
 
-def _blocks(blocks: Iterable[Block]) -> str:
+def render_blocks(blocks: Iterable[Block]) -> str:
     return "".join(_block(block) + "\n\n" for block in blocks)
 
 
@@ -65,8 +59,7 @@ def _block(block: Block) -> str:
         case Bullets(lines, alert):
             return "\n> ".join(["> [!WARNING]", f"**{alert}**", *(f"- {_line(line)}" for line in lines)])
         case Command(text):
-            fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text) if len(run) < 9)])
-            return f"{fence}sh\n{log_text(text)}\n{fence}"
+            return f"```sh\n{log_text(text)}\n```"  # one line that starts with `evalkit` cannot close a fence
         case _:
             return "\n".join(_table(block))
 
@@ -82,16 +75,21 @@ def _table(table: Table) -> Iterator[str]:
 
 
 def _line(line: Line, in_table: bool = False) -> str:
-    text = ""
     # Neighbouring strings are escaped as one, since two harmless halves can make a link.
-    for is_text, group in groupby(line, key=lambda span: isinstance(span, str)):
-        spans = list(group)
-        for span in ["".join(map(str, spans))] if is_text else spans:
-            piece = _text(span, in_table) if isinstance(span, str) else _span(span, in_table)
-            text += " " + piece if text.endswith("`") and piece.startswith("`") else piece
+    spans: list[str | Span] = []
+    for span in line:
+        if isinstance(span, str) and spans and isinstance(spans[-1], str):
+            spans[-1] += span
+        else:
+            spans.append(span)
+    text = ""
+    for span in spans:
+        piece = _text(span, in_table) if isinstance(span, str) else _span(span, in_table)
+        text += " " + piece if text.endswith("`") and piece.startswith("`") else piece
     return text.strip()
 
 
+@lru_cache(maxsize=256)  # a table of cases repeats a few figures
 def _text(text: str, in_table: bool) -> str:
     escaped = markdown_text(one_line(text, LONGEST), in_table=in_table)
     return " " * text.startswith(" ") + escaped + " " * (text.endswith(" ") and escaped != "")
@@ -106,4 +104,4 @@ def _span(span: Span, in_table: bool) -> str:
         case "small":
             return f"<sub>{span.text.replace(' ', NO_BREAK)}</sub>"
         case "link":
-            return f"[{span.text}]({quote(span.url, safe=':/?#=&%')})"
+            return f"[{span.text}]({quote(one_line(span.url), safe=':/?#=&%')})"

@@ -7,6 +7,7 @@ from evalkit.gate.decision import Finding, Verdict
 from evalkit.metrics.record import Comparison
 from evalkit.reports import facts, tables
 from evalkit.reports.blocks import (
+    LONGEST,
     Block,
     Bullets,
     Command,
@@ -17,6 +18,7 @@ from evalkit.reports.blocks import (
     Tone,
     code,
     joined,
+    prose,
     small,
     some,
 )
@@ -35,7 +37,6 @@ SECTIONS = {
     "unconfirmed": "Drops seen but not confirmed",
     "improvement": "Improvements",
 }
-LONGEST_COMMAND = LONGEST_SENTENCE = 1000
 EXAMPLES = 3  # cases shown in full when no one case is to blame
 
 
@@ -65,15 +66,15 @@ class _Writer:
         self.run, self.most, self.few = run, most, min(most, 5)
         self.named = {case.id: case for case in run.cases if "holdout" not in case.tags}
         self.held_out = {case.id for case in run.cases} - self.named.keys()
+        # A few failures are expected beside a baseline. Without one, or a full run, they are the news.
+        self.failures_matter = run.baseline is None or run.verdict == "incomplete"
         self.skills_fell = any(skill.no_longer_load or skill.now_load for skill in run.skills)
 
     def findings(self, *statuses: str) -> list[Finding]:
         return [finding for finding in self.run.findings if finding.status in statuses]
 
     def sentence(self, text: str) -> Line:
-        """Names in backticks become code."""
-        parts = re.split("`([^`]*)`", without_holdout(text, self.held_out)[:LONGEST_SENTENCE])
-        return [code(part) if position % 2 else part for position, part in enumerate(parts)]
+        return prose(without_holdout(text, self.held_out))
 
     def names(self, names: Sequence[str]) -> Line:
         return joined(some(names, lambda name: [code(name)], self.most), ", ")
@@ -131,7 +132,8 @@ class _Writer:
     def case(self, case: CaseResult, finding: Finding | None = None) -> Iterator[Block]:
         tone: Tone = "plain" if finding is None else "bad" if finding.status == "regression" else "warning"
         yield Heading([code(case.id), *([f" ({case.change})"] if case.change else [])], tone)
-        lines = [[tables.case_trials(case), *([" ", small("baseline → now")] if case.before else [])], _reason(case)]
+        trials = joined([[tables.case_trials(case)], [small("baseline → now")] if case.before else []], " ")
+        lines = [trials, _reason(case)]
         # Several plain convictions share one headline; any other finding has more to say than its trials.
         if finding and (finding.kind != "case" or case.change):
             lines += self.unsaid([finding.sentence])
@@ -139,7 +141,7 @@ class _Writer:
         if tools := joined(([verb, *self.names(names)] for verb, names in changes.items() if names), "; it "):
             lines.append(["When it fails, the agent " if "1" in case.planned + case.extra else "The agent ", *tools])
         yield Bullets([line for line in lines if line])
-        if case.reproduce and len(case.reproduce) <= LONGEST_COMMAND:
+        if case.reproduce and len(case.reproduce) <= LONGEST:  # a command cannot be shortened
             yield Command(case.reproduce)
 
     def remarks(self) -> Iterator[Block]:
@@ -151,7 +153,7 @@ class _Writer:
             yield from self.section(title, some(found, self.finding, self.most))
         new = sorted((case for case in cases if case.change == "new"), key=_pass_rate)
         yield from self.section("New cases", some(new, _brief, self.few))
-        if run.baseline is None:
+        if self.failures_matter:
             yield from self.failures()
         yield from self.section("Drafts, which never gate", some([c for c in cases if c.draft], _brief, self.few))
         notes = self.unsaid([*run.notes, *(finding.sentence for finding in self.findings("note"))])
@@ -184,10 +186,10 @@ class _Writer:
                     yield Bullets(shown)
 
     def breakdown(self) -> Iterator[Block]:
-        if self.run.baseline:
+        if not self.failures_matter:
             yield from self.failures()
-        optional = [[code(case.id), f" · {miss}"] for case in self.named.values() for miss in case.optional_misses]
-        yield from self.section("Checks that failed but are not required", some(optional, list, self.most))
+        optional = [(case.id, miss) for case in self.named.values() for miss in case.optional_misses]
+        yield from self.section("Checks that failed but are not required", some(optional, _miss, self.most))
         if len(self.run.by_k) > 1:
             yield tables.k_table(self.run.by_k)
         if categories := list(self.run.categories.items())[: 5 * self.most]:
@@ -208,8 +210,12 @@ class _Writer:
 
 def _reason(case: CaseResult) -> Line:
     if case.check is None:
-        return [case.reason] if case.reason else []
-    return [code(case.check), case.reason.removeprefix(case.check)]
+        return prose(case.reason)
+    return [code(case.check), *prose(case.reason.removeprefix(case.check))]
+
+
+def _miss(miss: tuple[str, str]) -> Line:
+    return [code(miss[0]), " · ", *prose(miss[1])]
 
 
 def _brief(case: CaseResult) -> Line:

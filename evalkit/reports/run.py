@@ -17,6 +17,7 @@ class CaseResult:
     input: Input
     hash: str
     task_hash: str
+    rubric: str | None = None  # a hash of what the judge was asked
     category: str | None = None
     tags: list[str] = field(default_factory=list)  # `holdout` cases are shown only as a total
     change: Literal["new", "edited"] | None = None
@@ -86,6 +87,7 @@ class Run:
     agent_usd: float | None = None  # the whole run's
     unpriced_trials: int = 0  # those that `agent_usd` leaves out, as they reported no cost
     judge_usd: float | None = None
+    judge: str | None = None  # its models, if any case has a judged check
     categories: dict[str, Metrics] = field(default_factory=dict)
     holdout: Metrics | None = None
     tuned: Metrics | None = None  # the other cases, when some are held out

@@ -42,7 +42,7 @@ def side_by_side(a: Stored, b: Stored, names: tuple[str, str]) -> list[Block]:
         *_moved([pair for pair in pairs if "holdout" not in pair[0].tags + pair[1].tags]),
     ]
     if caveats := list(_not_comparable(a[0], b[0], both)):
-        blocks += [Heading(["Not comparable"], "warning"), Bullets(caveats)]
+        blocks += [Heading(["Not comparable"]), Bullets(caveats)]
     return [*blocks, Heading([f"Over {count(both.after.cases, 'shared case')}"]), Bullets(list(_conclusions(both)))]
 
 
@@ -81,6 +81,14 @@ def _not_comparable(a: Run, b: Run, both: Comparison) -> Iterator[Line]:
         named = some([case.id for case in cases if "holdout" not in case.tags], lambda id: [code(id)], NAMES)
         if cases:
             yield joined([[f"Left out {count(len(cases), 'case')} that {why}"], joined(named, ", ")], ": ")
+    if a.judge and b.judge and a.judge != b.judge:
+        yield [
+            "A was judged by ",
+            code(a.judge),
+            " and B by ",
+            code(b.judge),
+            ". `evalkit regrade` gives both one judge.",
+        ]
     if a.k != b.k:
         yield [f"A ran at k={a.k} and B at k={b.k}, so pass@k and pass^k are at k={both.after.k}."]
     for letter, run, side in (("A", a, both.before), ("B", b, both.after)):
@@ -93,7 +101,11 @@ def _not_comparable(a: Run, b: Run, both: Comparison) -> Iterator[Line]:
 
 def _conclusions(both: Comparison) -> Iterator[Line]:
     wording = {
-        "pass_at_1": ("Quality", "passes less often", "passes more often"),
+        "pass_at_1": (
+            "Quality, errors included" if both.before.errors or both.after.errors else "Quality",
+            "passes less often",
+            "passes more often",
+        ),
         "steps": ("Steps", "takes fewer", "takes more"),
         "usd": ("Cost", "costs less a trial", "costs more a trial"),
     }
@@ -103,6 +115,6 @@ def _conclusions(both: Comparison) -> Iterator[Line]:
         if difference.low is None or difference.high is None:
             yield [f"{topic}: too little to tell a difference from chance."]
         elif difference.low <= 0 <= difference.high:
-            yield [f"{topic}: no difference beyond chance."]
+            yield [f"{topic}: any difference is within chance."]
         else:
             yield [f"{topic}: B {more if difference.value > 0 else less}, beyond chance."]

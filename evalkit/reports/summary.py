@@ -10,6 +10,7 @@ from pathlib import Path
 from evalkit.cases.case import Case
 from evalkit.gate.baseline import held_against
 from evalkit.gate.decision import Decision
+from evalkit.gate.evidence import judge_name, rubric_hash
 from evalkit.gate.plan import Plan
 from evalkit.gate.weakenings import weakenings
 from evalkit.metrics.differences import compare
@@ -73,6 +74,7 @@ def summarise(
         agent_usd=_total([*costs, context.unattributed_usd]),
         unpriced_trials=costs.count(None),
         judge_usd=_total(trial.judge_usd for trial in trials),
+        judge=judge_name(plan.suite.config.judge) if any(map(rubric_hash, plan.cases)) else None,
         categories={name: measure(cases) for name, cases in _by_category(plan, now)},
         holdout=measure(held_out) if held_out else None,
         tuned=measure(now[case.id] for case in plan.cases if not case.holdout) if held_out else None,
@@ -99,6 +101,7 @@ def _result(
         input=case.input,
         hash=case.hash,
         task_hash=case.task_hash,
+        rubric=rubric_hash(case),
         category=case.category,
         tags=list(case.tags),
         draft=case.draft,

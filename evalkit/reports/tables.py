@@ -141,7 +141,7 @@ def trend_table(trend: Sequence[TrendPoint]) -> Table:
         ("Median steps", [point.steps for point in points], steps),
         ("Cost per success", [point.usd_per_success for point in points], dollars),
     ]
-    rows = [
+    rows: list[list[Line]] = [
         [[label], [write(values[0])], [code(sparkline(values))], [write(values[-1])]]
         for label, values, write in series
         if any(value is not None for value in values)

@@ -14,6 +14,7 @@ from evalkit.reports.run import Run
 ROWS = 30
 WIDEST_CELL = 60
 TONES = {"good": "1;32", "bad": "1;31", "warning": "1;33", "plain": "1"}
+SIGNS = {"good": "✓ ", "bad": "✗ ", "warning": "! "}
 MARKS = {"✓": "32", "✗": "31", "!": "33"}
 DIM, CYAN = "2", "36"
 _PAINT = re.compile(r"\x1b\[[0-9;]*m")
@@ -45,7 +46,7 @@ def render_blocks(blocks: Iterable[Block], colour: bool) -> str:
 def _block(block: Block) -> list[str]:
     match block:
         case Heading(line, tone):
-            return [_paint(_PAINT.sub("", _line(line)), TONES[tone])]
+            return [_paint(SIGNS.get(tone, "") + _PAINT.sub("", _line(line)), TONES[tone])]
         case Text(line, small):
             return [_paint(_PAINT.sub("", _line(line)), DIM) if small else _line(line)]
         case Bullets(lines, alert):

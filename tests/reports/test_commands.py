@@ -4,6 +4,7 @@ import pytest
 from aiohttp import web
 
 from tests.fakes.loopback import serve
+from tests.judge.scripted import scripted_server, verdict
 
 REPORTS = ("report.md", "report.html", "junit.xml")
 
@@ -65,7 +66,7 @@ def test_compare_gives_differences_over_the_shared_cases_and_names_the_rest(proj
         "are at k=2",
         "Over 12 shared cases",
         "B passes less often, beyond chance",
-        "Steps: no difference",
+        "Steps: any difference is within chance",
         "B costs less a trial",
     ):
         assert wanted in text
@@ -75,3 +76,13 @@ def test_compare_refuses_runs_with_nothing_in_common(project, store):
     store("a", cases([0]))
     store("b", cases([2]))
     assert "no case that ran in both" in project.evalkit("compare", "a", "b", expect=2).stderr
+
+
+def test_compare_asks_the_judge_about_answers_that_differ(project, store):
+    store("a", cases(range(2)), "--model", "large", "-k", 1)
+    store("b", cases(range(2)), "--model", "small", "-k", 1)
+    with scripted_server() as judge:
+        judge.script = [verdict("A")]
+        text = project.evalkit("compare", "a", "b", "--judge", expect=0, env={"ANTHROPIC_BASE_URL": judge.url}).stdout
+    assert len(judge.requests) == 2  # one pair, in both orders
+    assert text.index("Over 2 shared cases") < text.index("The judge cost")

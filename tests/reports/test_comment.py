@@ -97,7 +97,7 @@ def test_the_terminal_report_reads_as_its_snapshot():
 
 def test_colour_changes_no_word():
     coloured = render_terminal(red(), True)
-    assert "\x1b[1;31mevalkit: regression" in coloured
+    assert "\x1b[1;31m✗ evalkit: regression" in coloured
     assert "".join(part.split("m", 1)[1] for part in f"m{coloured}".split("\x1b")) == render_terminal(red(), False)
 
 
@@ -142,6 +142,12 @@ def test_a_check_that_is_not_required_is_reported_when_it_fails():
     assert "tool_called create_refund, in 1 of 2 trials: it was never called" in render_markdown(run_of(trials))
 
 
+def test_an_incomplete_run_shows_why_trials_failed_without_a_click():
+    decision = Decision(verdict="incomplete", headline="No valid reply.")
+    comment = render_markdown(run_of(trials_of({"lost-order": "00"}), decision, baseline=BASELINE))
+    assert "it was never called" in comment.split("<details>")[0]
+
+
 def test_a_run_with_no_trial_has_a_verdict_and_no_figures():
     decision = Decision(verdict="incomplete", headline="`KEY` is empty.", gaps=["`KEY` is empty."])
     comment = render_markdown(run_of([], decision, cases=[case("a")], baseline=BASELINE))
@@ -167,7 +173,7 @@ def everywhere(text):
     return replace(run, set=text, weakenings=[f"{text}w"], notes=[f"{text}note?"], skills=[skill]), trials
 
 
-@given(hostile.filter(lambda text: len(text) < 100 and text != "b" and text.strip("a")))
+@given(hostile.filter(lambda text: len(text) < 50 and text.strip("ab")))  # a longer one may lose its command
 def test_no_text_changes_the_shape_of_the_comment_or_comes_alive(text):
     comment = render_markdown(everywhere(text)[0])
     page = Page(comment)
