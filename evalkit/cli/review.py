@@ -39,11 +39,14 @@ def command(folder: Path | None, config: Path, out: Path, labels: Path | None, a
         return
     with open_history(suite.root) as db:
         answers = {} if again else past_answers(db)
+    total = len({item.key for item in queue if not answers.keys() >= set(item.key)})
+    shown: set[tuple[str, ...]] = set()
     try:
-        for number, item in enumerate(queue, 1):
-            unanswered = [position for position, key in item.questions.items() if key not in answers]
+        for item in queue:
+            unanswered = [i for i, key in item.questions.items() if key not in answers and item.key not in shown]
             if unanswered:
-                click.secho(f"\n── {number} of {len(queue)}: {one_line(item.case.id)} ", bold=True)
+                shown.add(item.key)
+                click.secho(f"\n── {len(shown)} of {total}: {one_line(item.case.id)}", bold=True)
                 click.echo(work(item))
             for position in unanswered:
                 if answer := _ask(item, position):
@@ -51,7 +54,7 @@ def command(folder: Path | None, config: Path, out: Path, labels: Path | None, a
                     record_answer(suite.root, item.questions[position], answer)
                     answers[item.questions[position]] = answer
                     click.echo(judge_said(item.trial.checks[position], answer.passed))
-            if all(key in answers for key in item.questions.values()):
+            if answers.keys() >= set(item.key):
                 record_review(suite.root, run, trials, as_reviewed(item, answers))
     except (click.Abort, KeyboardInterrupt):
         click.echo()

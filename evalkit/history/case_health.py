@@ -8,18 +8,12 @@ from evalkit.history.queries import CaseRecord
 
 ENOUGH_TRIALS = 5
 FLAKY = 0.1  # the share of trials that end otherwise than the one before
-RELIABLE = 0.8
 SMOKE_SIZE = 15
 
 
 def flaky(records: Sequence[CaseRecord]) -> list[CaseRecord]:
-    """The worst first. A case that broke once and was fixed changed its outcome twice, and is not flaky."""
-    found = [
-        record
-        for record in records
-        if _unsteadiness(record) >= FLAKY and (_flips(record) > 2 or any(len(set(run)) > 1 for run in record.runs))
-    ]
-    return sorted(found, key=_unsteadiness, reverse=True)
+    """The worst first."""
+    return sorted(filter(_is_flaky, records), key=_unsteadiness, reverse=True)
 
 
 def never_passing(records: Sequence[CaseRecord]) -> list[CaseRecord]:
@@ -31,15 +25,7 @@ def suggested_smoke(records: Sequence[CaseRecord]) -> list[CaseRecord]:
 
     Within a category, those that have caught a break come first, then the steadiest, then the cheapest.
     """
-    unsteady = {record.id for record in flaky(records)}
-    reliable = [
-        record
-        for record in records
-        if len(record.outcomes) >= ENOUGH_TRIALS
-        and record.outcomes.count("1") >= RELIABLE * len(record.outcomes)
-        and "1" in record.runs[0]
-        and record.id not in unsteady
-    ]
+    reliable = [record for record in records if _is_reliable(record)]
     reliable.sort(key=lambda record: (not _has_broken(record), _unsteadiness(record), record.usd or 0))
     taken: Counter[str | None] = Counter()
     turn = {}
@@ -47,6 +33,17 @@ def suggested_smoke(records: Sequence[CaseRecord]) -> list[CaseRecord]:
         turn[record.id] = taken[record.category]
         taken[record.category] += 1
     return sorted(reliable, key=lambda record: turn[record.id])[:SMOKE_SIZE]
+
+
+def _is_flaky(record: CaseRecord) -> bool:
+    """A case that broke once and was fixed changed its outcome twice, and is not flaky."""
+    return _unsteadiness(record) >= FLAKY and (_flips(record) > 2 or any(len(set(run)) > 1 for run in record.runs))
+
+
+def _is_reliable(record: CaseRecord) -> bool:
+    """It mostly passes, and its failures come together, as they do when a change breaks it."""
+    passes = record.outcomes.count("1")
+    return passes >= ENOUGH_TRIALS and passes > len(record.outcomes) / 2 and not _is_flaky(record)
 
 
 def _has_broken(record: CaseRecord) -> bool:

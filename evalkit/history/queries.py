@@ -26,7 +26,8 @@ class CaseRecord:
 
 def run_counts(db: Connection) -> dict[str, int]:
     """By series, starting with the one that ran last."""
-    return dict(db.execute("SELECT series, count(*) FROM runs GROUP BY series ORDER BY max(ran_at) DESC, max(id) DESC"))
+    query = "SELECT series, count(*) FROM runs WHERE series NOTNULL GROUP BY 1 ORDER BY max(ran_at) DESC, max(id) DESC"
+    return dict(db.execute(query))
 
 
 def suite_trend(db: Connection, series: str) -> list[TrendPoint]:
@@ -73,7 +74,7 @@ def held_out(db: Connection) -> dict[str, bool]:
 
 def case_records(db: Connection) -> list[CaseRecord]:
     """Of the cases in the newest full run, or of all if there is none. Holdout cases are left out."""
-    runs = db.execute("SELECT id, series FROM runs WHERE series != 'shard' ORDER BY ran_at DESC, id DESC").fetchall()
+    runs = db.execute("SELECT id, series FROM runs WHERE series NOTNULL ORDER BY ran_at DESC, id DESC").fetchall()
     full = next((run for run, series in runs if series == "full"), None)
     current = {case_id for (case_id,) in db.execute("SELECT case_id FROM cases WHERE run = ?", (full,))}
     records: dict[str, CaseRecord] = {}

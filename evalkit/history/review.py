@@ -23,6 +23,10 @@ class Item:
     trial: Trial
     questions: dict[int, str]  # by the position of the check: a key that is the same for the same answer
 
+    @property
+    def key(self) -> tuple[str, ...]:
+        return tuple(self.questions.values())
+
 
 def review_queue(suite: Suite, run: Run, trials: Sequence[Trial]) -> tuple[list[Item], list[str]]:
     """Every judged failure and ten passes, and the ids of the judged cases that have changed since the run.
@@ -31,7 +35,9 @@ def review_queue(suite: Suite, run: Run, trials: Sequence[Trial]) -> tuple[list[
     """
     now = {case.id: case for case in suite.cases}
     ran = {case.id: case for case in run.cases if "holdout" not in case.tags}
-    failures, passes, changed = [], [], set()
+    failures: list[Item] = []
+    passes: list[Item] = []
+    changed = set()
     for trial in sorted(trials, key=lambda trial: (trial.case_id, trial.index)):
         judged = {i: check for i, check in enumerate(trial.checks) if check.graded_by not in ("code", "human")}
         failed = [i for i, check in judged.items() if check.outcome == "fail"]
@@ -46,9 +52,9 @@ def review_queue(suite: Suite, run: Run, trials: Sequence[Trial]) -> tuple[list[
             (failures if failed else passes).append(Item(case, trial, questions))
     chance = random.Random(run.context.run_id)
     chance.shuffle(passes)
-    distinct = list({tuple(item.questions.values()): item for item in passes}.values())
-    chosen = {id(item) for item in distinct}
-    queue = failures + (distinct + [item for item in passes if id(item) not in chosen])[:PASSES]
+    distinct = {item.key: item for item in passes}
+    passes.sort(key=lambda item: distinct[item.key] is not item)  # repeated answers go last
+    queue = failures + passes[:PASSES]
     chance.shuffle(queue)
     return queue, sorted(changed)
 

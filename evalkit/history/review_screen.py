@@ -6,11 +6,10 @@ from textwrap import indent
 import click
 
 from evalkit.history.review import Item
-from evalkit.judge.evidence import as_text
 from evalkit.reports.escaping import log_text, one_line
 from evalkit.trials.checks.base import Check
 from evalkit.trials.checks.judged import Judged
-from evalkit.trials.record import CheckResult, Event, ToolEvent, UserEvent
+from evalkit.trials.record import CheckResult, Event, ToolEvent, UserEvent, as_text
 
 PART_LIMIT = 3000  # characters
 EVENT_LIMIT = 300

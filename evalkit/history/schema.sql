@@ -3,7 +3,7 @@ CREATE TABLE runs (
     id INTEGER PRIMARY KEY,
     run_id TEXT NOT NULL UNIQUE,
     set_name TEXT NOT NULL,
-    series TEXT NOT NULL, -- runs that can be compared: the set, or 'partial', or 'shard'
+    series TEXT, -- runs that can be compared: the set, or 'partial'. NULL is in no trend
     ran_at TEXT NOT NULL,
     git_sha TEXT,
     agent_model TEXT,

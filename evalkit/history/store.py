@@ -67,7 +67,7 @@ def _require_schema(db: sqlite3.Connection, file: Path) -> None:
 def record_run(root: Path, run: Run, trials: Sequence[Trial]) -> None:
     """A run that is there already, as a resumed one is, has its rows replaced."""
     with open_history(root, write=True) as db:
-        _write_run(db, run, trials)
+        _write_run(db, run, trials, "partial" if run.set == "full" and not run.whole else run.set)
 
 
 def record_answer(root: Path, question: str, answer: Answer) -> None:
@@ -79,20 +79,20 @@ def record_review(root: Path, run: Run, trials: Sequence[Trial], reviewed: Trial
     """Stores a person's verdict on one trial, and the run too if it was made elsewhere."""
     with open_history(root, write=True) as db:
         if not db.execute("SELECT 1 FROM runs WHERE run_id = ?", (run.context.run_id,)).fetchone():
-            _write_run(db, run, trials)
+            _write_run(db, run, trials, None)  # in no trend: it may be a shard, or a regrade of a run that is here
         db.execute(
             "REPLACE INTO reviews VALUES (?, ?, ?, ?, ?)",
             (run.context.run_id, reviewed.case_id, reviewed.index, reviewed.outcome, reviewed.reason),
         )
 
 
-def _write_run(db: sqlite3.Connection, run: Run, trials: Sequence[Trial]) -> None:
+def _write_run(db: sqlite3.Connection, run: Run, trials: Sequence[Trial], series: str | None) -> None:
     for table in ("cases", "trials"):
         db.execute(f"DELETE FROM {table} WHERE run = (SELECT id FROM runs WHERE run_id = ?)", (run.context.run_id,))
     key = db.execute(
         """REPLACE INTO runs VALUES (NULL, :run_id, :set, :series, :ran_at, :commit, :model, :verdict, :pass_at_1,
            :steps, :usd_per_success, :holdout_pass_at_1, :tuned_pass_at_1, :cases)""",
-        asdict(trend_point(run, trials)) | {"run_id": run.context.run_id, "set": run.set, "series": _series(run)},
+        asdict(trend_point(run, trials)) | {"run_id": run.context.run_id, "set": run.set, "series": series},
     ).lastrowid
     db.executemany(
         "INSERT INTO cases VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -109,12 +109,6 @@ def _write_run(db: sqlite3.Connection, run: Run, trials: Sequence[Trial]) -> Non
             for t in trials
         ),
     )
-
-
-def _series(run: Run) -> str:
-    if run.verdict is None:
-        return "shard"
-    return "partial" if run.set == "full" and not run.whole else run.set
 
 
 def _grader(trial: Trial) -> str:

@@ -9,6 +9,8 @@ from evalkit.history.trend import trend_point
 from tests.history.nights import night, record
 from tests.reports.runs import baseline_of, case
 
+TAGS = ("smoke", "holdout")
+
 
 @pytest.fixture
 def project(project):
@@ -102,6 +104,27 @@ def test_the_suggested_smoke_set_is_reliable_and_covers_every_category(project):
     assert len(suggested) == 15
     assert {"tracking", "refund-19"} <= set(suggested)
     assert not {"coin", "hopeless"} & set(suggested)
+
+
+def test_a_case_that_has_just_caught_a_break_stays_in_the_smoke_set(project):
+    steady = {f"a{n:02}": "11111" for n in range(20)}
+    record(project.path, 0, steady | {"zebra": "11111"})
+    record(project.path, 1, {"zebra": "00+000"}, set="smoke")
+    assert "zebra" in project.evalkit("history", expect=0).stdout.partition("Suggested smoke set: ")[2]
+
+
+def test_nightlies_carry_the_trend_from_baseline_to_baseline_with_no_database(project):
+    cases = [
+        {"id": tag, "input": tag, "tags": [tag], "checks": [{"type": "contains", "value": "smoke"}]} for tag in TAGS
+    ]
+    project.suite(project.script("print(request['input'])"), cases)
+    for name in ("full", "smoke", "full"):
+        project.evalkit("run", "--set", name, "-k", 2, "--save-baseline", "baselines/baseline.json", expect=0)
+        (project.path / ".evalkit/history.db").unlink()
+    output = project.evalkit("history", "--baseline", "baselines/baseline.json", expect=0).stdout
+    assert "2 full runs" in output and len(re.findall(r" 50% .* −100 pts", output)) == 2
+    for report in ("report.html", "report.md"):
+        assert "The suite has only 2 cases" in project.read(f"evalkit-out/{report}")
 
 
 def test_a_baseline_shows_the_trend_that_it_carries(project):

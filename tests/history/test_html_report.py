@@ -12,6 +12,7 @@ from evalkit.history.trend import trend_point
 from evalkit.metrics.record import SkillMetrics
 from evalkit.reports import figures
 from evalkit.reports.html import render_html
+from evalkit.trials.agents.chat import events_from_messages
 from evalkit.trials.record import CheckResult, ModelEvent, ToolEvent, UserEvent
 from tests.history.browser import CHROMIUM, chromium
 from tests.history.nights import night
@@ -97,9 +98,7 @@ def test_the_demo_opens_on_what_broke(show, project):
 
 
 @pytest.mark.skipif(not TAU.exists(), reason="the τ-bench conversations are absent")
-def test_real_conversations_line_up_with_nothing_lost(show, project):
-    from evalkit.trials.agents.chat import events_from_messages
-
+def test_real_conversations_line_up_with_nothing_lost(show):
     trials, calls = [], {}
     for row in json.loads(TAU.read_bytes()):
         trials.append(trial(f"task-{row['task_id']}", row["trial"], str(int(row["reward"]))))
@@ -257,6 +256,15 @@ def test_no_text_can_leave_the_data_block(text):
     data = render_html(*hostile_run(text)).partition('type="application/x-ndjson">')[2].partition("<")[0]
     run, trials = map(json.loads, data.split("\n"))
     assert run["headline"] == trials[0]["checks"][1]["evidence"] == text
+
+
+def test_the_policy_would_stop_markup_that_got_in(browser):
+    page = browser.new_page(offline=True)
+    page.set_content(render_html(*mixed()).replace("<main>", "<script>window.ran = true</script><main>"))
+    assert len(listed(page)) == 5 and page.evaluate("window.ran") is None
+    with pytest.raises(Exception, match="TrustedHTML"):
+        page.evaluate("document.body.innerHTML = '<b>'")
+    page.close()
 
 
 def test_holdout_cases_are_only_a_total(show):

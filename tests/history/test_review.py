@@ -63,7 +63,7 @@ def test_it_saves_as_it_goes_and_never_asks_twice(project, graded):
     graded(["RUDE", "kind", "nice"], k=2)
     first = project.evalkit("review", input="what?\nf too curt\n", expect=0)  # then the input ends
     assert [(label["verdict"], label["note"]) for label in labels(project)] == [("fail", "too curt")]
-    assert "Reviewed 1 of 3" in first.stdout
+    assert "── 2 of 3" in first.stdout and "Reviewed 1 of 3" in first.stdout
 
     second = project.evalkit("review", input="p\np\np\n", expect=0)
     assert sorted([asked(first)[0], *asked(second)]) == ["case-0", "case-1", "case-2"]
@@ -97,10 +97,11 @@ def test_the_agent_is_quoted_inertly_and_the_judge_speaks_after_the_person(proje
     assert "I say pass." not in before + expanded and "disagreed" in after and "I say pass." in after
 
 
-def test_a_run_from_elsewhere_joins_the_history_but_an_edited_case_is_left_out(project, graded):
+def test_a_run_from_elsewhere_joins_the_results_but_no_trend_and_an_edited_case_is_left_out(project, graded):
     graded(["kind", "nice"])
     (project.path / ".evalkit/history.db").unlink()
     project.write("cases/cases.json", project.read("cases/cases.json").replace("nice", "other"))
     done = project.evalkit("review", "evalkit-out", input="p\np\n", expect=0)
     assert asked(done) == ["case-0"] and "after this run: case-1" in done.stdout
     assert select(project.path, "SELECT case_id, graded_by = 'human' FROM results") == [("case-0", 1), ("case-1", 0)]
+    assert "no history yet" in project.evalkit("history").stdout

@@ -17,7 +17,8 @@ SCRIPTS = ("elements.js", "summary.js", "trial.js", "detail.js", "cases.js", "co
 
 
 def render_html(run: Run, trials: Sequence[Trial]) -> str:
-    run = _without_holdout_cases(replace(run, notes=[*run.notes, *trend_warnings(run.trend)]))
+    notes = list(dict.fromkeys([*run.notes, *trend_warnings(run.trend)]))
+    run = _without_holdout_cases(replace(run, notes=notes))
     by_case: dict[str, list[Trial]] = {case.id: [] for case in run.cases}
     for trial in sorted(trials, key=lambda trial: (trial.purpose != "planned", trial.index)):
         if trial.case_id in by_case:

@@ -1,6 +1,6 @@
 // The grid of cases by trials: their order, what a filter or a search keeps, and which one is selected.
 
-const PAGE = 300; // rows drawn at a time
+const PAGE = 200; // rows drawn at a time
 
 const findings = Map.groupBy(run.findings, (finding) => finding.case_id);
 const cases = run.cases.map((result, position) => {
@@ -85,10 +85,11 @@ function badges(c) {
 }
 
 function cells(c, open, tabindex) {
+  const label = (i) => `Trial ${i + 1}${i < c.planned.length ? "" : " (confirmation)"}: ${c.outcomes[i]}`;
   const cell = (outcome, i) =>
     el(
       `button.mark.${outcome}.${i < c.planned.length ? "" : "extra"}.${trialMatches(c, i) ? "" : "dim"}`,
-      { onclick: open(i), tabindex, "aria-label": `Trial ${i + 1}: ${outcome}` },
+      { onclick: open(i), tabindex, title: label(i), "aria-label": label(i) },
       MARKS[outcome],
     );
   return el("span.cells", c.outcomes.map(cell));

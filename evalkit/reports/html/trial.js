@@ -63,7 +63,7 @@ function check(result) {
       "div",
       el("code", result.label),
       about && el("span.muted", ` ${about}`),
-      result.message && block(result.message, "p"),
+      result.message && el("p", sentence(result.message)),
       result.evidence && block(result.evidence, "blockquote"),
     ),
   );
