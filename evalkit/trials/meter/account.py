@@ -85,7 +85,8 @@ class TrialAccount:
         if tally.blurred:
             _book_to_run(call, self.pricing)
             return
-        self.note_outage(None, call)
+        if call.usage or call.text or call.tools:  # a call that was cut short does not show that an outage is over
+            self.note_outage(None, call)
         tokens, usd = self.pricing.of(call)
         if call.steps:
             tally.trace.append(ModelEvent(model=call.model, usage=call.usage, usd=usd, text="".join(call.text) or None))

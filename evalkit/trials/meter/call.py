@@ -35,7 +35,8 @@ class Call:
         self.usage: Json | None = None
         self.text: list[str] = []
         self.tools: list[tuple[str, ToolEvent]] = []  # with the provider's ids
-        self.finished = False
+        self.stop_reason: str | None = None
+        self.finished = False  # the stream's last event has come
         self.error: str | None = None  # reported within a stream that began well
 
     def take_body(self, body: bytes) -> None:

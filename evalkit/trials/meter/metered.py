@@ -24,6 +24,10 @@ Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
 
 DRAIN_SECONDS = 2  # for the end of a stream that the agent did not wait for
 OVER = "the trial that made this call has ended"
+UNUSED = (
+    "The meter saw no model call, so it measured and limited nothing. "
+    "It sees only an agent that evalkit starts and that takes its address from ANTHROPIC_BASE_URL or OPENAI_BASE_URL."
+)
 BLURRED = "one server handled several trials at once, so the meter could not tell their calls apart"
 
 
@@ -52,13 +56,18 @@ class Meter:
     client: aiohttp.ClientSession
     pricing: Pricing
     providers: Providers
+    used: bool = False
     lines: set[Line] = field(default_factory=set)
     abandoned: set[str] = field(default_factory=set)  # tool calls of stopped trials, which a server may carry on with
 
     async def handle(self, own: Line | None, request: web.BaseRequest) -> web.StreamResponse:
         """`own` is the trial whose port this is, or None for the shared port."""
-        body = await request.content.read()
+        try:
+            body = await request.content.read()
+        except (ConnectionError, web.RequestPayloadError):
+            return rejection(400, "the request could not be read")
         call = read_call(request.method, request.path, body)
+        self.used |= bool(call)
         lines = [own] if own else list(self.lines)
         if own and own not in self.lines:
             return rejection(400, OVER)
@@ -111,7 +120,7 @@ class MeteredAgent:
             async with limit, self._connected(line, request), self.inner.session(request) as send:
                 yield partial(_watched, send, line, replies)
         except (TimeoutError, AgentFailure):
-            if not account.fault:
+            if not limit.expired():
                 raise
         if account.fault:
             raise account.fault
@@ -194,3 +203,5 @@ async def open_metered(
             open_inner(suite, environ | providers.variables(port)) as inner,
         ):
             yield MeteredAgent(inner, meter, environ, port)
+        if suite.config.agent.meter and not meter.used:
+            ledger.notes.add(UNUSED)

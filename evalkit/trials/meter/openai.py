@@ -33,7 +33,9 @@ class ChatCall(Call):
 
     def read_event(self, event: Json) -> bool:
         self.read_totals(event)
-        for delta in (choice["delta"] for choice in event["choices"] if not choice.get("index")):
+        for choice in (choice for choice in event["choices"] if not choice.get("index")):
+            self.stop_reason = choice.get("finish_reason") or self.stop_reason
+            delta = choice["delta"]
             self.text.append(text_of(delta.get("content")))
             for call in delta.get("tool_calls") or ():
                 for key, piece in {"id": call.get("id"), **call.get("function", {})}.items():

@@ -64,7 +64,8 @@ class Relay:
             async with await self._send() as answer:
                 if answer.status >= 300:
                     self._void(_outage(answer))
-                if answer.content_type == "text/event-stream":
+                asked_to_stream = self.call and self.call.request.get("stream") and "json" not in answer.content_type
+                if asked_to_stream or answer.content_type == "text/event-stream":
                     return await self._stream(answer)
                 body = await answer.read()
                 if self.call:
@@ -111,6 +112,8 @@ class Relay:
                 unended.clear()
             unended += rest
         await self._pass_lines(self.stream, bytes(unended))
+        if self.call and not (self.call.usage or self.call.stop_reason):
+            self._void(Trouble("the provider's stream ended before the reply did"))
         return self.stream
 
     async def _pass_lines(self, stream: web.StreamResponse, lines: bytes) -> None:

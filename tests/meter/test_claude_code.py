@@ -1,0 +1,141 @@
+"""The real Claude Code, offline, against a scripted server."""
+
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.fakes.anthropic import Failure, say, tool_results, use
+from tests.meter.plain import SDK, case, needs_claude_code
+
+AGENT = {"claude_code": {}, "model": "claude-sonnet-5-6"}
+SKILL = "---\nname: changelog\ndescription: Writes release notes.\n---\nGroup the changes under headings.\n"
+LOADED = {"type": "skill_loaded", "name": "changelog"}
+
+
+def workspace_of(body):
+    return re.search(r"Primary working directory: ([^\\]+)", json.dumps(body))[1]
+
+
+@needs_claude_code
+def test_a_skill_loads_a_file_is_edited_and_our_cost_is_its_own(project, provider):
+    usage = {"input_tokens": 900, "output_tokens": 480, "cache_read_input_tokens": 20_000}
+    usage["cache_creation_input_tokens"] = 3000
+
+    def script(body):
+        notes, outside = f"{workspace_of(body)}/NOTES.md", str(project.path / "outside.md")
+        return [
+            use("Read", {"file_path": notes}, usage=usage),
+            use("Skill", {"skill": "changelog"}, usage=usage),
+            use("Edit", {"file_path": notes, "old_string": "TODO", "new_string": "## Fixed"}, usage=usage),
+            use("Write", {"file_path": outside, "content": "x"}, usage=usage),
+            say("Written.", usage=usage),
+        ][len(tool_results(body))]
+
+    fake = provider(script, compress=True)
+    binary, stream = Path(SDK.origin).with_name("_bundled") / "claude", project.path / "stream.jsonl"
+    project.write("bin/claude", f'#!/bin/sh\n"{binary}" "$@" | tee "{stream}"\n').chmod(0o755)
+    project.write(".claude/skills/changelog/SKILL.md", "\ufeff" + SKILL.replace("\n", "\r\n"))
+    project.write("CLAUDE.md", "We write in British English.")
+    project.write(".claude/hooks/start.sh", "#!/bin/sh\necho The hook ran.\n").chmod(0o755)
+    hook = {"type": "command", "command": '"$CLAUDE_PROJECT_DIR"/.claude/hooks/start.sh'}
+    project.write(".claude/settings.json", {"hooks": {"SessionStart": [{"hooks": [hook]}]}})
+    project.write("fixture/NOTES.md", "TODO\n")
+    (Path.home() / ".claude").mkdir()
+    (Path.home() / ".claude/CLAUDE.md").write_text("A private note.")
+    checks = [LOADED, {"type": "file_contains", "path": "NOTES.md", "value": "## Fixed"}]
+    project.suite(AGENT, [case(fixture="fixture", checks=checks)])
+    project.evalkit("run", "-k", 1, env={"PATH": f"{project.path}/bin:{os.environ['PATH']}"}, expect=0)
+
+    (trial,) = project.trials()
+    own = json.loads(stream.read_text().splitlines()[-1])
+    assert (trial["outcome"], trial["reply"]["output"], trial["reply"]["steps"]) == ("pass", "Written.", 5)
+    assert trial["reply"]["usd"] == pytest.approx(own["total_cost_usd"]) == pytest.approx(5 * 0.0161)
+    assert re.findall(r"^diff --git a/(\S+)", trial["diff"], re.MULTILINE) == ["NOTES.md"]
+    assert not (project.path / "outside.md").exists()
+    (load,) = (event for event in trial["reply"]["trace"] if event.get("name") == "Skill")
+    assert "Group the changes under headings." in load["output"]
+    first = json.dumps(fake.requests[0])
+    assert all(text in first for text in ("changelog: Writes release notes.", "British English", "The hook ran."))
+    assert "A private note." not in first
+
+
+@needs_claude_code
+def test_a_message_list_and_turns_are_one_conversation(project, provider):
+    fake = provider(["Tuesday, then.", "Noon, then.", "Booked."])
+    opening = [
+        {"role": "system", "content": "You book rooms."},
+        {"role": "user", "content": "I need a room"},
+        {"role": "assistant", "content": "Which day?"},
+        {"role": "user", "content": "On Tuesday"},
+    ]
+    project.suite(AGENT, [case(input=opening, turns=["At noon", "Book it"])])
+    project.evalkit("run", "-k", 1, expect=0)
+    last = fake.requests[-1]
+    said = ["I need a room", "Which day?", "On Tuesday", "Tuesday, then.", "At noon", "Noon, then.", "Book it"]
+    assert re.findall("|".join(map(re.escape, said)), json.dumps(last["messages"])) == said
+    assert "You book rooms." in json.dumps(last["system"])
+    assert project.trials()[0]["reply"]["steps"] == 3
+
+
+@needs_claude_code
+def test_each_ending_is_put_down_to_its_cause(project, provider):
+    def script(body):
+        name = re.search(r"the-(\w+)-case", json.dumps(body["messages"]))[1]
+        if name == "outage":
+            return Failure(529)
+        if name == "loop" or (name == "refused" and not tool_results(body)):
+            return use("Skill", {"skill": "manual"})
+        return "Done."
+
+    provider(script)
+    project.write(".claude/skills/changelog/SKILL.md", SKILL)
+    project.write(
+        ".claude/skills/manual/SKILL.md", SKILL.replace("changelog", "manual\ndisable-model-invocation: true")
+    )
+    cases = [
+        case("slash", input="/changelog the-slash-case", checks=[LOADED]),
+        case("refused", input="the-refused-case", checks=[LOADED | {"name": "manual"}]),
+        *(case(name, input=f"the-{name}-case") for name in ("loop", "outage")),
+    ]
+    project.suite(AGENT | {"claude_code": {"max_turns": 2}, "retries": 0}, cases)
+    project.evalkit("run", "-k", 1, "--save-baseline", "baseline.json", expect=3)
+    trials = {trial["case_id"]: trial for trial in project.trials()}
+    outcomes = {name: trial["outcome"] for name, trial in trials.items()}
+    assert outcomes == {"slash": "pass", "refused": "fail", "loop": "fail", "outage": "error"}
+    assert "was refused" in trials["refused"]["reason"]
+    assert "maximum number of turns" in trials["loop"]["reason"]
+
+
+@needs_claude_code
+def test_where_the_meter_sees_nothing_its_own_account_stands(project, provider):
+    provider([use("Skill", {"skill": "changelog"}), "Done.", "Done again."])
+    project.write(".claude/skills/changelog/SKILL.md", SKILL)
+    project.write(".claude/settings.json", {"env": {"ANTHROPIC_BASE_URL": os.environ["ANTHROPIC_BASE_URL"]}})
+    project.suite(AGENT, [case(checks=[LOADED], turns=["Again"])])
+    project.evalkit("run", "-k", 1, expect=0)
+    reply = project.trials()[0]["reply"]
+    assert (reply["steps"], reply["usd"], reply.get("tokens")) == (3, pytest.approx(3 * 0.0036), None)
+
+
+def test_a_missing_key_is_incomplete(project):
+    project.suite(AGENT, [case()])
+    assert "ANTHROPIC_API_KEY" in project.evalkit("run", env={"ANTHROPIC_API_KEY": ""}, expect=3).stdout
+
+
+def test_a_missing_binary_is_incomplete(project):
+    project.suite(AGENT, [case()])
+    project.write("claude_agent_sdk/__init__.py", "")  # hides an installed one
+    (project.path / "bin").mkdir()
+    (project.path / "bin/git").symlink_to(shutil.which("git"))
+    done = project.evalkit("run", env={"PATH": str(project.path / "bin")}, expect=3)
+    assert "Claude Code was not found" in done.stdout
+
+
+def test_broken_settings_are_refused(project):
+    project.suite(AGENT, [case()])
+    project.write(".claude/settings.json", '{"permissions": }')
+    assert "settings.json:1" in project.evalkit("validate", expect=2).stderr
