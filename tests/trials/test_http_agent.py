@@ -112,7 +112,7 @@ def test_an_endpoint_with_its_own_shapes_is_started_and_stopped(project):
         ({"start": "echo cannot bind; exit 1"}, 3, "cannot bind"),
         ({"body": {"q": "$.mesage"}}, 2, "Did you mean `message`?"),
         ({"reply": {"output": "$.["}}, 2, "JSONPath"),
-        ({"reply": {"output": "$.answer"}}, 3, "$.answer"),
+        ({"reply": {"output": "$.answer"}}, 3, "Nothing in the reply matches"),
     ],
 )
 def test_an_endpoint_that_is_described_wrongly(project, changes, code, words):
