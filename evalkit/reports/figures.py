@@ -29,9 +29,9 @@ def steps(mean: float | None) -> str:
     return UNKNOWN if mean is None else f"{mean:,.1f}"
 
 
-def signed(value: float, places: int, prefix: str = "") -> str:
+def signed(value: float, places: int) -> str:
     """A change. One that rounds to nothing has no sign."""
-    size = f"{prefix}{abs(value):,.{places}f}"
+    size = f"{abs(value):,.{places}f}"
     return size if round(value, places) == 0 else ("+" if value > 0 else "−") + size
 
 

@@ -41,7 +41,7 @@ def _collapsed(report: Outline, breakdown: str, room: int) -> str:
     left = report.case_count - max(len(lines) - 1, 0)
     table = "\n".join(lines) + "\n\n" if len(lines) > 1 else ""
     rest = f"The full report has {count(left, 'more case')}.\n\n" if left else ""
-    return f"<details><summary>Every case ({report.case_count:,})</summary>\n\n{breakdown}{table}{rest}</details>\n\n"
+    return f"<details><summary>Every case ({report.case_count:,})</summary>\n\n{table}{rest}{breakdown}</details>\n\n"
 
 
 def render_blocks(blocks: Iterable[Block]) -> str:

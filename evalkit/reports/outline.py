@@ -66,7 +66,7 @@ class _Writer:
         self.run, self.most, self.few = run, most, min(most, 5)
         self.named = {case.id: case for case in run.cases if "holdout" not in case.tags}
         self.held_out = {case.id for case in run.cases} - self.named.keys()
-        # A few failures are expected beside a baseline. Without one, or a full run, they are the news.
+        # A few failures are expected beside a baseline. Without one, or in an incomplete run, they are the news.
         self.failures_matter = run.baseline is None or run.verdict == "incomplete"
         self.skills_fell = any(skill.no_longer_load or skill.now_load for skill in run.skills)
 
@@ -115,6 +115,8 @@ class _Writer:
         single = {f.case_id: f for f in blocking if f.case_id is not None and f.case_id in self.named}
         if general := self.unsaid([f.sentence for f in blocking if f.case_id not in single]):
             yield Bullets(general)
+        if self.skills_fell:
+            yield from self.skills()
         ids = list(single)
         for id in ids[: self.most]:
             yield from self.case(self.named[id], single[id])
@@ -126,8 +128,6 @@ class _Writer:
                 yield Text(["No one case is proved worse. These fell furthest:"])
             for case in fallen[: min(EXAMPLES, self.most)]:
                 yield from self.case(case)
-        if self.skills_fell:
-            yield from self.skills()
 
     def case(self, case: CaseResult, finding: Finding | None = None) -> Iterator[Block]:
         tone: Tone = "plain" if finding is None else "bad" if finding.status == "regression" else "warning"
@@ -186,16 +186,16 @@ class _Writer:
                     yield Bullets(shown)
 
     def breakdown(self) -> Iterator[Block]:
-        if not self.failures_matter:
-            yield from self.failures()
-        optional = [(case.id, miss) for case in self.named.values() for miss in case.optional_misses]
-        yield from self.section("Checks that failed but are not required", some(optional, _miss, self.most))
         if len(self.run.by_k) > 1:
             yield tables.k_table(self.run.by_k)
         if categories := list(self.run.categories.items())[: 5 * self.most]:
             yield tables.category_table(categories)
         if self.run.skills and not self.skills_fell:
             yield from self.skills()
+        if not self.failures_matter:
+            yield from self.failures()
+        optional = [(case.id, miss) for case in self.named.values() for miss in case.optional_misses]
+        yield from self.section("Checks that failed but are not required", some(optional, _miss, self.most))
 
     def trend(self) -> Iterator[Block]:
         if not self.run.trend:

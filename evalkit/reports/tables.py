@@ -57,13 +57,11 @@ def _difference(name: str, difference: Difference | None, after: Metrics) -> Lin
     value, low, high = difference.value, difference.low, difference.high
     margin = 0 if low is None or high is None else max(value - low, high - value)
     if name.startswith("pass"):
-        scale, places, prefix, unit = 100, 0, "", " pts"
-    elif name == "steps":
-        scale, places, prefix, unit = 1, 1, "", ""
-    else:
-        scale, places, prefix, unit = 1, dollar_places(getattr(after, name) or abs(value)), "$", ""
+        scale, places, unit = 100, 0, " pts"
+    else:  # no dollar sign: a narrow column would break the line between it and the minus
+        scale, places, unit = 1, 1 if name == "steps" else dollar_places(getattr(after, name) or abs(value)), ""
     places += 0 < margin * scale < 10**-places
-    change = signed(value * scale, places, prefix) + unit
+    change = signed(value * scale, places) + unit
     return [change, " ", small(f"±{max(margin * scale, 10**-places):,.{places}f}")] if margin else [change]
 
 

@@ -57,7 +57,7 @@ def test_compare_gives_differences_over_the_shared_cases_and_names_the_rest(proj
 
     for wanted in (
         "pass@1 100% (36/36) 50% (12/24) −50 pts (±",
-        "Cost per trial $0.020 $0.0020 −$0.0180 (±",
+        "Cost per trial $0.020 $0.0020 −0.0180 (±",
         "c1 ✓✓✓ → ✗✗ −100 pts",
         "6 cases fell and 0 rose",
         "1 case that ran only in A: c13",
@@ -84,5 +84,5 @@ def test_compare_asks_the_judge_about_answers_that_differ(project, store):
     with scripted_server() as judge:
         judge.script = [verdict("A")]
         text = project.evalkit("compare", "a", "b", "--judge", expect=0, env={"ANTHROPIC_BASE_URL": judge.url}).stdout
-    assert len(judge.requests) == 2  # one pair, in both orders
+    assert "changed with the order" in text  # this judge prefers whichever answer comes first
     assert text.index("Over 2 shared cases") < text.index("The judge cost")

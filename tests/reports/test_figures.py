@@ -18,7 +18,7 @@ from evalkit.reports.figures import dollars, duration, marks, percent, signed
         (dollars(0.0114), "$0.011"),
         (dollars(1234.5), "$1,234.50"),
         (signed(-0.04, 1), "0.0"),
-        (signed(-0.004, 3, "$"), "−$0.004"),
+        (signed(-0.004, 3), "−0.004"),
         (duration(59.7), "1 min 0 s"),
         (duration(7300), "2 h 1 min"),
         (marks("10E"), "✓✗!"),
