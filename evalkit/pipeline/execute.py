@@ -12,7 +12,6 @@ from evalkit.cases.case import Suite
 from evalkit.gate.baseline import write_baseline
 from evalkit.gate.carry import carry_forward
 from evalkit.gate.decision import Decision
-from evalkit.history.health import trend_warnings
 from evalkit.history.store import record_run
 from evalkit.history.trend import trend_point
 from evalkit.pipeline.checkout import checkout_of
@@ -78,7 +77,6 @@ def _conclude(rounds: Rounds, options: Options, context: Context) -> Run:
     if carried and options.save_baseline:
         if plan.whole and run.verdict != "incomplete":
             run.trend = carried.trend = [*carried.trend, trend_point(run, trials)][-TREND_POINTS:]
-            run.notes += trend_warnings(run.trend)
         write_baseline(options.save_baseline, carried)
     publish(options.out, run, trials)
     if trials and not options.shard:
