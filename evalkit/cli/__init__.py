@@ -1,6 +1,7 @@
 """The command line. Each command is the `command` of a module here, imported only when it is called."""
 
 import gc
+import io
 import sys
 from importlib import import_module
 
@@ -55,6 +56,8 @@ def cli() -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every terminal has ✓
     try:
         cli(prog_name="evalkit")
     except InvalidInput as invalid:
