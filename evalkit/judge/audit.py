@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Literal
 
+from pydantic_core import to_json
+
 from evalkit.judge.ladder import Item, Ladder, Ruling
 from evalkit.judge.pairwise import Pair, prefer
 from evalkit.judge.questions import criterion_of
@@ -40,8 +42,9 @@ class Probe:
 
 
 def spread(items: Sequence[Item], limit: int) -> list[Item]:
-    """At most `limit`, taking from each criterion in turn."""
-    turns = zip_longest(*_by_criterion(items).values())
+    """At most `limit` different answers, taking from each criterion in turn."""
+    distinct = {to_json([item.case.input, item.check, item.trial.reply, item.trial.diff]): item for item in items}
+    turns = zip_longest(*_by_criterion(list(distinct.values())).values())
     return [item for turn in turns for item in turn if item][:limit]
 
 

@@ -138,12 +138,13 @@ class Batches:
     async def _find(self, api: "AsyncBatches", sent: Sent) -> bool:
         """Looks for a batch whose id never arrived. A wrong match is harmless: results are named by their question."""
         known = {other.id for other in self.journal.batches}
-        async for batch in api.list(limit=100):
-            if batch.created_at.timestamp() < sent.at - CLOCK_SKEW:
-                break
-            if batch.id not in known and sum(batch.request_counts.model_dump().values()) == sent.size:
-                sent.id = batch.id
-                return True
+        async with asyncio.timeout(self.endpoint.config.timeout):
+            async for batch in api.list(limit=100):
+                if batch.created_at.timestamp() < sent.at - CLOCK_SKEW:
+                    break
+                if batch.id not in known and sum(batch.request_counts.model_dump().values()) == sent.size:
+                    sent.id = batch.id
+                    return True
         return False
 
     async def _collect(
@@ -151,7 +152,7 @@ class Batches:
     ) -> None:
         """Takes from `waiting` the calls that it settles. What an earlier run's batch did not answer is sent anew."""
         _say(f"Waiting for the judge's batch {sent.id} of {sent.size:,}. A resumed run picks it up.")
-        results = await _results(api, sent)
+        results = await _results(api, sent, self.endpoint.config.timeout)
         for key in sorted(keys):
             result = results.get(key, {"type": "missing"})
             if result["type"] == "succeeded":
@@ -168,19 +169,20 @@ class Batches:
             self.path.unlink(missing_ok=True)
 
 
-async def _results(api: "AsyncBatches", sent: Sent) -> dict[str, Any]:
+async def _results(api: "AsyncBatches", sent: Sent, timeout: float) -> dict[str, Any]:
     from anthropic import APIError, NotFoundError
 
     assert sent.id
     pause, failures = 0.1, 0
     while True:
         try:
-            if (await api.retrieve(sent.id)).processing_status == "ended":
+            batch = await asyncio.wait_for(api.retrieve(sent.id), timeout)  # the SDK obeys any retry-after
+            if batch.processing_status == "ended":
                 return {row.custom_id: row.result.to_dict(warnings=False) async for row in await api.results(sent.id)}
             failures = 0
         except NotFoundError:  # results are kept for 29 days
             return {}
-        except APIError:
+        except (APIError, TimeoutError):
             if (failures := failures + 1) == FAILED_POLLS:
                 raise
         if time.time() > sent.at + LONGEST_WAIT:

@@ -69,17 +69,14 @@ def describe(labels: Sequence[Labelled], runs: dict[str, list[Ruling]], least_pe
     rows = [_row(name, Agreement.of(labels, found), found) for name, found in runs.items()]
     headers = ["Judge", "Agreement", "Kappa", "False passes", "False fails", "No verdict", "Cost"]
     lines += ["", tabulate(rows, headers, disable_numparse=True), "", *_cautions(first)]
-    kinds = {(False, "pass"): "False pass", (True, "fail"): "False fail"}
-    found = [
-        (kinds.get((label.passed, ruling.outcome), "No verdict"), label, ruling)
-        for label, ruling in zip(labels, rulings, strict=True)
-        if ruling.outcome != ("pass" if label.passed else "fail")
-    ]
-    for kind, label, ruling in sorted(found, key=lambda entry: entry[0] != "False pass"):
-        lines += ["", f"{kind}: {one_line(label.name)} ({one_line(label.item.check.label)})"]
-        lines.append("  " + one_line(f"By {ruling.graded_by}: {ruling.message}", 400))
-        if ruling.evidence:
-            lines.append(f"  Quoting: {one_line(ruling.evidence, 300)}")
+    for kind, passed, outcome in (("False pass", False, "pass"), ("False fail", True, "fail")):
+        for label, ruling in zip(labels, rulings, strict=True):
+            if (label.passed, ruling.outcome) == (passed, outcome):
+                lines += ["", f"{kind}: {one_line(label.name)} ({one_line(label.item.check.label)})"]
+                lines.append("  " + one_line(f"By {ruling.graded_by}: {ruling.message}", 400))
+                lines += [f"  Quoting: {one_line(ruling.evidence, 300)}"] if ruling.evidence else []
+    errors = Counter(ruling.message for found in runs.values() for ruling in found if ruling.outcome == "error")
+    lines += ["", *(f"{count(number, 'label')}: {one_line(why, 400)}" for why, number in errors.most_common(5))]
     return "\n".join(lines).replace("\n\n\n", "\n\n").rstrip()
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from evalkit.config import JudgeConfig
 from evalkit.judge.verdicts import NoVerdict
+from evalkit.trials.environment import inherited
 
 if TYPE_CHECKING:
     from anthropic import AsyncAnthropic
@@ -113,7 +114,9 @@ def trouble(error: Exception) -> NoVerdict:
 
 
 def _first_set(*names: str) -> str | None:
-    return next((value for name in names if (value := os.environ.get(name, "").strip())), None)
+    """A pull request can edit `key_env`, so GitHub's credentials are out of its reach."""
+    environ = inherited()
+    return next((value for name in names if (value := environ.get(name, "").strip())), None)
 
 
 def _is_installed(module: str) -> bool:

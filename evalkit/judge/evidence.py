@@ -79,7 +79,7 @@ class Clerk:
             mentions += [as_text(call.input) for call in trial.reply.tool_calls]
             mentions += re.findall(r"^diff --git .*", trial.diff, flags=re.MULTILINE)
         names = relevant_files(case.fixture, "\n".join(mentions))
-        files = [f"==> {name} <==\n{file_text(case.fixture / name)}" for name in names[:MOST_FILES]]
+        files = [f"==> {name} <==\n{file_text(case.fixture / name, self.redact)}" for name in names[:MOST_FILES]]
         shown = self.exhibit("fixture", files)
         if len(names) <= MOST_FILES:
             return shown

@@ -3,6 +3,7 @@
 import os
 import re
 from collections import Counter
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 
@@ -31,11 +32,13 @@ def relevant_files(fixture: Path, mentions: str) -> list[str]:
     return sorted({*filter(is_named, sizes), *rest})
 
 
-def file_text(path: Path) -> str:
+def file_text(path: Path, redact: Callable[[str], str]) -> str:
     with path.open("rb") as file:
         data = file.read(LONGEST_READ)
-        more = "[… the rest of the file is cut …]" if file.read(1) else ""
-    return "[a binary file]" if b"\0" in data else data.decode("utf-8-sig", "replace") + more
+    text = "[a binary file]" if b"\0" in data else data.decode("utf-8-sig", "replace")
+    if len(data) == LONGEST_READ and b"\0" not in data:  # the read may have ended within a secret
+        return redact(text)[: len(text) // 2] + "[… the rest of the file is cut …]"
+    return text
 
 
 @lru_cache(maxsize=32)

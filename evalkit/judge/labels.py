@@ -23,7 +23,7 @@ class Label(Strict):
     verdict: Literal["pass", "fail"]
     id: str | None = None
     case_id: str | None = None
-    rubric: str | None = Field(None, pattern=r"\S")
+    rubric: str | None = None
     check: Annotated[JudgedCheck, Field(discriminator="type")] | None = None
     input: Input | None = None
     expected: str | None = None
@@ -35,6 +35,11 @@ class Label(Strict):
     model: str | None = None  # the one that wrote the answer
     graded_by: str | None = None
     note: str | None = None
+
+    @field_validator("rubric")
+    @classmethod
+    def _blank_is_absent(cls, rubric: str | None) -> str | None:
+        return (rubric or "").strip() or None
 
     @field_validator("verdict", mode="before")
     @classmethod

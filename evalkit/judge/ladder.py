@@ -53,7 +53,8 @@ class Ladder:
     def of(cls, suite: Suite, asker: Asker) -> Self:
         config = asker.endpoint.config
         strong = None if config.escalate_to == config.model else config.escalate_to
-        clerk = Clerk(Redactor.for_suite(suite).text)
+        secrets, key = Redactor.for_suite(suite), Redactor([asker.endpoint.key or ""])  # its name may not look secret
+        clerk = Clerk(lambda text: key.text(secrets.text(text)))
         return cls(asker, clerk, config.model, strong, skill_files(*skill_folders(suite)))
 
     async def rule(self, items: Sequence[Item]) -> list[Ruling]:

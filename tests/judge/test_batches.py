@@ -1,5 +1,8 @@
 """The Batch API. Resuming after a kill is in test_runs.py."""
 
+import shutil
+import time
+
 import pytest
 
 from tests.fakes.anthropic import Failure
@@ -36,6 +39,17 @@ def test_a_batch_whose_creation_answered_502_is_found_and_not_sent_again(project
     server.batch_api.lose_answers = 1
     (trial,) = grade(project, ANSWERS[:1], batch=True)
     assert (trial.outcome, len(server.batch_api.batches)) == ("pass", 1)
+
+
+@pytest.mark.parametrize(("id", "batches"), [(None, 1), ("msgbatch_1", 1), ("msgbatch_99", 2)])
+def test_a_journalled_batch_is_collected_even_if_a_kill_lost_its_id(project, server, id, batches):
+    grade(project, ANSWERS[:1], batch=True)
+    shutil.rmtree(project.path / ".evalkit")
+    keys = [row["custom_id"] for row in server.batch_api.batches["msgbatch_1"]]
+    project.write("out/judge-batches.json", {"batches": [{"id": id, "at": time.time(), "size": 1, "keys": keys}]})
+    (trial,) = grade(project, ANSWERS[:1], batch=True)
+    assert (trial.outcome, trial.judge_usd) == ("pass", pytest.approx(0.00009))
+    assert (len(server.batch_api.batches), list(project.path.glob("out/*"))) == (batches, [])
 
 
 def test_a_server_with_no_batch_api_is_asked_directly(project, capsys):

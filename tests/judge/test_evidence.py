@@ -84,7 +84,8 @@ def test_a_rubric_is_its_text_however_it_was_saved_or_spelt(project):
         load(project, data, rubric="good.md") for data in (text.encode(), b"\xef\xbb\xbf# Good \r\n\r\n5: right\r\n")
     ]
     edited = load(project, b"# Good\n5: polite", rubric="good.md")
-    assert {(case.hash, case.checks[0].rubric) for case in same} == {(same[0].hash, text)}
+    assert {case.hash for case in same} == {same[0].hash}
+    assert [case.checks[0].rubric for case in same] == [text] * 4 + ["# Good \n\n5: right"]
     assert (edited.hash != same[0].hash, edited.task_hash) == (True, same[0].task_hash)
     assert load(project, criterion="Updates CHANGELOG.md").checks[0].rubric == "Updates CHANGELOG.md"
 

@@ -48,10 +48,12 @@ def test_a_bearer_token_serves_in_place_of_a_key(project, server, monkeypatch):
     ("config", "why"),
     [
         ({"key_env": "JUDGE_KEY"}, "`JUDGE_KEY` is not set"),
+        ({"key_env": "GITHUB_TOKEN"}, "`GITHUB_TOKEN` is not set"),
         ({"provider": "bedrock"}, "`AWS_REGION`"),
         ({"provider": "vertex", "region": "r1"}, "anthropic[vertex]"),
     ],
 )
 def test_what_is_missing_is_known_before_any_call(monkeypatch, config, why):
+    monkeypatch.setenv("GITHUB_TOKEN", "dummy-token")
     monkeypatch.setattr(clients, "find_spec", lambda _: None)
     assert why in clients.Endpoint(JudgeConfig(**config)).gap()

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import ClassVar, Literal, Self
 
-from pydantic import Field, PrivateAttr, model_validator
+from pydantic import Field, PrivateAttr, field_serializer, model_validator
 
 from evalkit.documents import read_text
 from evalkit.strict import Mistake
@@ -37,6 +37,11 @@ class Judged(Check):
             raise Mistake("`min_score` and `threshold` are two scales.", "Keep one.", "threshold")
         return self
 
+    @field_serializer("rubric")
+    def _as_hashed(self, rubric: str) -> str:
+        """Trailing spaces and blank lines are no edit of the case."""
+        return "\n".join(line.rstrip() for line in rubric.splitlines() if line.strip())
+
     @property
     def file(self) -> str | None:
         """The rubric's file, as the case names it."""
@@ -48,7 +53,7 @@ class Judged(Check):
 
     @property
     def label(self) -> str:
-        words = self._file or " ".join(self.text.split())
+        words = self._file or " ".join(self.text.split()).removesuffix(".")
         if len(words) > LONGEST_LABEL:  # at a space, so that half of a secret cannot slip past redaction
             words = words[:LONGEST_LABEL].rpartition(" ")[0] + "…"
         return f"judge {'avoids ' if self.avoid else ''}{words}"
@@ -69,9 +74,7 @@ def _read_rubric(name: str, locate: Callable[[str], Path | None]) -> str:
     path = locate(name)
     if path is None or not path.is_file():
         raise ValueError(f"The rubric `{name}` names no file. Fix the path or, if it is a sentence, end it with a dot.")
-    # An editor's line ends, trailing spaces and blank lines are no edit of the case.
-    text = "\n".join(line.rstrip() for line in read_text(path).splitlines() if line.strip())
-    if not text:
+    if not (text := read_text(path).strip()):
         raise ValueError(f"The rubric `{name}` is empty. Write in it what a good answer does.")
     return text
 
