@@ -5,9 +5,9 @@ RUN apt-get update \
     && apt-get clean \
     && rm -rf /var/lib/apt/lists/*
 
-# The base image ships its standard library without bytecode, and every job starts from a new container.
 COPY . /src
-RUN sh /src/host/install.sh "$(command -v python)" \
+# Every step starts from a new container, so all is compiled now. The base image ships no bytecode.
+RUN UV_COMPILE_BYTECODE=1 sh /src/host/install.sh "$(command -v python)" \
     && python -m compileall -q -j 0 -x 'site-packages|/test/|idlelib|tkinter|turtle' \
         "$(python -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')" \
     && rm -rf /src

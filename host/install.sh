@@ -9,8 +9,7 @@ sed -n '/^uv==/,/[^\\]$/p' requirements.txt |
   "$python" -m pip install --quiet --no-cache-dir --disable-pip-version-check --require-hashes -r /dev/stdin
 
 install() {
-  "$python" -m uv pip install --quiet --no-cache --no-config --system-certs --python "$python" --no-deps \
-    --compile-bytecode "$@"
+  "$python" -m uv pip install --quiet --no-cache --no-config --system-certs --python "$python" --no-deps "$@"
 }
 install --require-hashes -r requirements.txt
 install --no-build-isolation .

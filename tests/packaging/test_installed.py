@@ -6,18 +6,13 @@ import sysconfig
 
 import pytest
 
-from tests.packaging.tools import call, commit_all
-from tests.project import ROOT
-
-SOURCE = ("evalkit", "entrypoint", "cases", "examples", "evalkit.yaml", "pyproject.toml", "README.md", "LICENSE")
+from tests.packaging.tools import call, commit_all, copy_source
 
 
 @pytest.fixture(params=["wheel", "git"])
 def evalkit(request, tmp_path):
     pytest.importorskip("hatchling")
-    source, home = tmp_path / "source", tmp_path / "venv"
-    shutil.copytree(ROOT, source, ignore=lambda folder, names: set(names) - {*SOURCE} if folder == str(ROOT) else ())
-    shutil.copy(ROOT / ".gitignore", source)
+    source, home = copy_source(tmp_path / "source"), tmp_path / "venv"
     call(sys.executable, "-m", "venv", "--without-pip", home)
     # It borrows the dependencies, to need no network. Python does not follow the .pth files there to the checkout.
     (next(home.glob("lib/*/site-packages")) / "borrowed.pth").write_text(sysconfig.get_path("purelib"))

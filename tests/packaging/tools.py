@@ -1,4 +1,4 @@
-"""What the packaging tests share: outside tools, which a test skips without, and the linters of workflows."""
+"""What the packaging tests share: outside tools, which a test skips without, and a clean copy of the source."""
 
 import os
 import shutil
@@ -7,6 +7,8 @@ import sys
 from pathlib import Path
 
 import pytest
+
+from tests.project import ROOT
 
 
 def tool(name):
@@ -31,6 +33,12 @@ def call(*argv, cwd=None, env=None, expect=0):
     )
     assert done.returncode == expect, f"exit {done.returncode}\n{done.stdout}\n{done.stderr}"
     return done.stdout
+
+
+def copy_source(folder):
+    """The project without what a checkout gathers, such as .venv."""
+    ignored = [line.strip("/") for line in (ROOT / ".gitignore").read_text().split()]
+    return shutil.copytree(ROOT, folder, ignore=shutil.ignore_patterns(".git", *ignored))
 
 
 def commit_all(folder):
