@@ -67,8 +67,6 @@ class TrendPoint:
     holdout_pass_at_1: float | None = None
     tuned_pass_at_1: float | None = None  # of the other cases, when some are held out
     cases: int | None = None
-    tuned_pass_at_1: float | None = None  # of the other cases, when some are held out
-    cases: int | None = None
 
 
 @exact

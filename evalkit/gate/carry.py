@@ -2,58 +2,53 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
-from evalkit.cases.case import Case
 from evalkit.gate.baseline import LATEST_SIZE, REFERENCE_SIZE, SUITE_KEYS, Baseline, CaseBaseline, Sample
-from evalkit.gate.decide import is_model_gate
 from evalkit.gate.decision import Decision
 from evalkit.gate.evidence import Evidence, gather, judge_name, never_replied, rubric_hash
 from evalkit.gate.models import usual_models
 from evalkit.gate.plan import Plan
-from evalkit.gate.single import LIKELY
+from evalkit.gate.single import LIKELY, SUSPECT
 from evalkit.gate.statistics import Counts, collapse_odds
 from evalkit.trials.record import Trial
 
 RESTART = 100  # odds of a gain at which a case is protected at its new level
+LATEST_SIZE_IN_WEAKER_SUITE = 5  # one full run, as the suite may still be sinking
 MAX_TOOLS = 30
-MAX_NAME = 100
-BAD = ("regression", "undecided", "open")
+MAX_TOOL_NAME = 100
+RATE_KEYS = frozenset({"suite", "model"})
+EMPTY = Sample()
 
 
-@dataclass(frozen=True)
-class _Ruling:
+class _Ruling(NamedTuple):
     """What a decision means for the baseline, as the keys of findings."""
 
-    bad: set[str]  # open from now on
-    opened: set[str]  # and were not before
+    open: set[str]
     adopted: set[str]  # their references start again
     doubted: set[str]  # these trials must not join their references
+    new_level: bool  # the agent as a whole is no longer what the latest trials show
+    doubt: float  # the odds of a collapse at which one case's trials stay out of its reference
 
 
 def carry_forward(
     plan: Plan, trials: Sequence[Trial], decision: Decision, *, commit: str | None, recorded_at: str
 ) -> Baseline | None:
     """None: a first baseline with no pass, which would protect nothing."""
-    old = plan.baseline
-    if never_replied(trials):
-        return old and replace(old)
-    ruling = _rule(plan, decision)
-    cases = _kept(plan)
-    # A run that could not finish the model gate says nothing about either model, and the next one tries again.
-    stalled = plan.model_gate and bool(decision.gaps) and not ruling.bad
+    old, ruling, cases = plan.baseline, _rule(plan, decision), _kept(plan)
     for each in gather(plan, trials):
         planned = sorted((trial for trial in each.shared if trial.purpose == "planned"), key=lambda trial: trial.index)
-        if not each.case.draft and len(planned) >= each.runs and not (stalled and each.stored):
+        if not each.case.draft and len(planned) >= each.runs:
             cases[each.case.id] = _carry_case(plan, each, planned, ruling, commit)
-    if not cases or not (old or any("1" in stored.reference.outcomes for stored in cases.values())):
+    if never_replied(trials) or not any(old or "1" in stored.reference.outcomes for stored in cases.values()):
         return old and replace(old)
 
     model, served = plan.model, usual_models(trials)
-    if old and stalled:
-        model, served = old.model, old.served
-    elif old and not plan.model_gate:
+    if old and not plan.model_gate:
         served = sorted({*old.served, *served})
+    elif old and "model" not in ruling.open | ruling.adopted:  # the model gate did not finish: the next run tries again
+        model, served = old.model, old.served
     return Baseline(
         commit=commit,
         recorded_at=recorded_at,
@@ -62,67 +57,63 @@ def carry_forward(
         tools_recorded=bool(old and old.tools_recorded) or any(trial.reply.tools_recorded for trial in trials),
         gate=plan.suite.config.gate,
         watch=plan.suite.config.watch,
-        open=[key for key in SUITE_KEYS if key in ruling.bad],
+        open=[key for key in SUITE_KEYS if key in ruling.open],
         cases=cases,
         trend=list(old.trend) if old else [],
     )
 
 
 def _rule(plan: Plan, decision: Decision) -> _Ruling:
-    status = {finding.key: finding.status for finding in decision.findings}
+    def keys(*statuses: str) -> set[str]:
+        return {finding.key for finding in decision.findings if finding.status in statuses}
+
     was_open = set(plan.baseline.open) if plan.baseline else set()
-    bad = {key for key in status if status[key] in BAD}
-    doubted = {key for key in SUITE_KEYS if status.get(key) == "unconfirmed"}
-    # An acceptance holds even if this run, by luck, did not show the drop again.
-    adopted = (bad | doubted if plan.accept == "all" else set(plan.accept)) | {
-        key for key in status if status[key] == "accepted" or (plan.accept == "all" and status[key] == "unconfirmed")
-    }
-    if decision.gaps:  # too little was seen to close anything, or to hold a doubt against a model
-        bad = (bad - {"model"}) | was_open
-    else:
-        adopted |= {key for key in SUITE_KEYS if status.get(key) == "improvement" and plan.full}
-    if is_model_gate(plan) and not plan.full:
-        bad |= was_open & {"model"}
-    if is_model_gate(plan) and "suite" in bad - adopted:
+    unconfirmed, settled = keys("unconfirmed"), plan.full and not decision.gaps
+    bad = (
+        keys("regression", "open") | (set() if decision.gaps else keys("undecided")) | (set() if settled else was_open)
+    )
+    # An acceptance holds even if this run, by luck, did not prove the drop again.
+    adopted = keys("accepted", "open", "unconfirmed") if plan.accept == "all" else set(plan.accept)
+    if settled and not unconfirmed:
+        adopted |= keys("improvement") & set(SUITE_KEYS)
+    if plan.tests_model and "suite" in bad - adopted:
         bad.add("model")
-    if is_model_gate(plan) and "model" not in bad and not decision.gaps:
+    if plan.tests_model and "model" not in bad and not decision.gaps:
         adopted.add("model")
-    if adopted & {"suite", "model"}:
-        adopted |= {"suite", "model"} | ({"steps", "cost"} - bad)
+    if adopted & RATE_KEYS:
+        adopted |= RATE_KEYS
     bad -= adopted
-    return _Ruling(bad, bad - was_open, adopted, doubted | bad | ({"suite"} if plan.model_gate else set()))
+    doubted = bad | unconfirmed | ({"model"} if plan.model_gate else set())
+    new_level = plan.model_gate or bool(((bad ^ was_open) | adopted) & set(SUITE_KEYS))
+    # In a finished run only strong doubt holds trials back: leaving out every unlucky run would flatter the reference.
+    return _Ruling(bad, adopted, doubted, new_level, SUSPECT if decision.gaps else LIKELY)
 
 
 def _kept(plan: Plan) -> dict[str, CaseBaseline]:
     """The stored cases that are still in the suite, whether or not they ran."""
-    stored = plan.baseline.cases if plan.baseline else {}
-    kept = dict(stored) if plan.suite.partial else {}
+    before = plan.baseline.cases if plan.baseline else {}
+    kept = dict(before) if plan.suite.partial else {}
     for case in plan.suite.cases:
-        if case.draft:
+        stored, smoke = before.get(case.id), "smoke" in case.tags
+        if case.draft or stored is None:
             kept.pop(case.id, None)
-        elif case.id in stored:
-            kept[case.id] = _flagged(stored[case.id], case)
+        elif (stored.smoke, stored.must_pass, stored.holdout) == (smoke, case.must_pass, case.holdout):
+            kept[case.id] = stored
+        else:
+            kept[case.id] = replace(stored, smoke=smoke, must_pass=case.must_pass, holdout=case.holdout)
     return kept
-
-
-def _flagged(stored: CaseBaseline, case: Case) -> CaseBaseline:
-    smoke = "smoke" in case.tags
-    if (stored.smoke, stored.must_pass, stored.holdout) == (smoke, case.must_pass, case.holdout):
-        return stored
-    return replace(stored, smoke=smoke, must_pass=case.must_pass, holdout=case.holdout)
 
 
 def _carry_case(plan: Plan, each: Evidence, planned: list[Trial], ruling: _Ruling, commit: str | None) -> CaseBaseline:
     case, stored, now = each.case, each.stored, _sample(planned, commit, plan.model)
-    is_open = stored is not None and bool({f"case:{case.id}", f"must_pass:{case.id}"} & ruling.bad)
+    is_open = stored is not None and (f"case:{case.id}" in ruling.open or f"must_pass:{case.id}" in ruling.open)
     if stored is None:
-        reference, latest, restarted = _joined(Sample(), now), _last(now), True
+        reference, latest, restarted = _filled(EMPTY, now), _last(EMPTY, now, LATEST_SIZE), True
     else:
-        fresh = is_open != stored.open or bool(ruling.opened or ruling.adopted) or each.regraded
-        latest = _next_latest(stored.latest, now, fresh)
-        reference, restarted = _next_reference(each, stored.reference, now, latest, is_open, ruling)
-    rubric = rubric_hash(case)
-    judge = judge_name(plan.suite.config.judge) if rubric else None
+        latest = _next_latest(stored.latest, now, ruling, is_open != stored.open or each.regraded)
+        reference, restarted = (stored.reference, False) if is_open else _next_reference(each, now, latest, ruling)
+    rubric = rubric_hash(case) if restarted or stored is None else stored.rubric
+    judge = judge_name(plan.suite.config.judge) if restarted or stored is None else stored.judge
     return CaseBaseline(
         hash=case.hash,
         task_hash=case.task_hash,
@@ -133,82 +124,76 @@ def _carry_case(plan: Plan, each: Evidence, planned: list[Trial], ruling: _Rulin
         must_pass=case.must_pass,
         holdout=case.holdout,
         open=is_open,
-        judge=stored.judge if stored and not restarted else judge,
+        judge=rubric and judge,
         rubric=rubric,
     )
 
 
-def _next_latest(old: Sample, now: Sample, fresh: bool) -> Sample:
+def _next_latest(old: Sample, now: Sample, ruling: _Ruling, changed: bool) -> Sample:
     """The recent trials of the agent as it is now: older ones stay only while nothing says that it changed."""
-    counts = _counts(old, now)
-    if fresh or max(collapse_odds(counts), collapse_odds(counts.mirrored)) >= LIKELY:
-        return _last(now)
-    return _last(replace(now, outcomes=old.outcomes + now.outcomes, steps=old.steps + now.steps, usd=old.usd + now.usd))
+    counts = Counts.of(old.outcomes, now.outcomes)
+    if changed or ruling.new_level or max(collapse_odds(counts), collapse_odds(counts.mirrored)) >= LIKELY:
+        return _last(EMPTY, now, LATEST_SIZE)
+    return _last(old, now, LATEST_SIZE if ruling.open.isdisjoint(SUITE_KEYS) else LATEST_SIZE_IN_WEAKER_SUITE)
 
 
-def _next_reference(
-    each: Evidence, old: Sample, now: Sample, latest: Sample, is_open: bool, ruling: _Ruling
-) -> tuple[Sample, bool]:
+def _next_reference(each: Evidence, now: Sample, latest: Sample, ruling: _Ruling) -> tuple[Sample, bool]:
     """The reference, and whether it started again."""
-    if is_open:
-        return old, False
-    drop, gain = collapse_odds(each.counts), collapse_odds(_counts(old, latest).mirrored)
-    restart = f"case:{each.case.id}" in ruling.adopted or "suite" in ruling.adopted or gain >= RESTART
-    restart = restart or (each.regraded and not ruling.bad & {"suite", "model"})
-    # Only strong doubt holds trials back: leaving out every unlucky run would flatter the reference.
-    held = max(drop, gain) >= LIKELY or bool(ruling.doubted & {"suite", "model"})
+    assert each.stored
+    old = each.stored.reference
+    gain = collapse_odds(Counts.of(old.outcomes, latest.outcomes).mirrored)
+    adopted = f"case:{each.case.id}" in ruling.adopted or "suite" in ruling.adopted
+    restart = adopted or gain >= RESTART or (each.regraded and ruling.open.isdisjoint(RATE_KEYS))
+    # A likely gain waits in `latest` until it is proved. Mixed into the reference, it never would be.
+    held = each.drop >= ruling.doubt or gain >= LIKELY or not ruling.doubted.isdisjoint(RATE_KEYS)
     if restart:
-        rate = _joined(Sample(), latest if len(latest.outcomes) > len(now.outcomes) else now)
+        rate = _filled(EMPTY, now if adopted or len(now.outcomes) > len(latest.outcomes) else latest)
     else:
-        rate = old if held else _joined(old, now)
-    spend = {}
-    for key, name in (("steps", "steps"), ("cost", "usd")):
+        rate = old if held else _filled(old, now)
+
+    def spend(key: str) -> Sample:
         if key in ruling.adopted or (restart and key not in ruling.doubted):
-            spend[name] = getattr(now, name)[:REFERENCE_SIZE]
-        else:
-            joining = [] if held or key in ruling.doubted else getattr(now, name)
-            spend[name] = (getattr(old, name) + joining)[:REFERENCE_SIZE]
-    return Sample(outcomes=rate.outcomes, commit=rate.commit, model=rate.model, **spend), restart
+            return _filled(EMPTY, now)
+        return old if held or key in ruling.doubted else _filled(old, now)
+
+    steps, usd = spend("steps").steps, spend("cost").usd
+    return Sample(outcomes=rate.outcomes, steps=steps, usd=usd, commit=rate.commit, model=rate.model), restart
 
 
-def _joined(old: Sample, now: Sample) -> Sample:
-    if len(old.outcomes) >= REFERENCE_SIZE:
-        return old
+def _filled(old: Sample, now: Sample) -> Sample:
+    source = now if len(old.outcomes) < REFERENCE_SIZE else old
+    return _joined(old, now, slice(REFERENCE_SIZE), source)
+
+
+def _last(old: Sample, now: Sample, size: int) -> Sample:
+    return _joined(old, now, slice(-size, None), now)
+
+
+def _joined(old: Sample, now: Sample, keep: slice, source: Sample) -> Sample:
     return Sample(
-        outcomes=(old.outcomes + now.outcomes)[:REFERENCE_SIZE],
-        steps=(old.steps + now.steps)[:REFERENCE_SIZE],
-        usd=(old.usd + now.usd)[:REFERENCE_SIZE],
-        commit=now.commit,
-        model=now.model,
-    )
-
-
-def _last(sample: Sample) -> Sample:
-    outcomes, steps, usd = sample.outcomes[-LATEST_SIZE:], sample.steps[-LATEST_SIZE:], sample.usd[-LATEST_SIZE:]
-    return Sample(outcomes=outcomes, steps=steps, usd=usd, commit=sample.commit, model=sample.model)
-
-
-def _counts(before: Sample, now: Sample) -> Counts:
-    return Counts(
-        before.outcomes.count("1"), before.outcomes.count("0"), now.outcomes.count("1"), now.outcomes.count("0")
+        outcomes=(old.outcomes + now.outcomes)[keep],
+        steps=(old.steps + now.steps)[keep],
+        usd=(old.usd + now.usd)[keep],
+        commit=source.commit,
+        model=source.model,
     )
 
 
 def _sample(trials: list[Trial], commit: str | None, configured: str | None) -> Sample:
+    replies = [trial.reply for trial in trials]
     return Sample(
         outcomes="".join(["1" if trial.outcome == "pass" else "0" for trial in trials]),
-        steps=[trial.reply.steps for trial in trials if trial.reply.steps is not None],
-        usd=[float(f"{trial.reply.usd:.6g}") for trial in trials if trial.reply.usd is not None],
+        steps=[reply.steps for reply in replies if reply.steps is not None],
+        usd=[float(f"{reply.usd:.6g}") for reply in replies if reply.usd is not None],
         commit=commit,
-        model=next((trial.reply.model for trial in trials if trial.reply.model), configured),
+        model=next((reply.model for reply in replies if reply.model), configured),
     )
 
 
 def _usual_tools(trials: list[Trial]) -> list[str]:
-    passing = [trial for trial in trials if trial.outcome == "pass" and trial.reply.trace]
+    passing = [trial.reply for trial in trials if trial.outcome == "pass" and trial.reply.tools_recorded]
     if not passing:
         return []
-    calls = Counter(name for trial in passing for name in {call.name for call in trial.reply.tool_calls})
-    return sorted(name for name, count in calls.items() if count * 2 > len(passing) and len(name) <= MAX_NAME)[
-        :MAX_TOOLS
-    ]
+    calls = Counter(name for reply in passing for name in {call.name for call in reply.tool_calls})
+    usual = [name for name, count in calls.items() if count * 2 > len(passing) and len(name) <= MAX_TOOL_NAME]
+    return sorted(usual)[:MAX_TOOLS]

@@ -8,7 +8,7 @@ from evalkit.cases.case import Case
 from evalkit.config import JudgeConfig
 from evalkit.gate.baseline import CaseBaseline, Sample, held_against
 from evalkit.gate.plan import Plan
-from evalkit.gate.statistics import Counts
+from evalkit.gate.statistics import Counts, collapse_odds
 from evalkit.trials.record import Trial
 
 
@@ -29,12 +29,18 @@ class Evidence:
     rerun: int = 0
     counts: Counts = Counts(0, 0, 0, 0)  # noqa: RUF009
     shared_counts: Counts = Counts(0, 0, 0, 0)  # noqa: RUF009
+    drop: float = 0  # the odds of a collapse
+    gain: float = 0  # and of the opposite
     judged_failures: int = 0  # of a regraded case: trials that only the judge failed
     shared_judged_failures: int = 0
 
     @property
-    def name(self) -> str:
-        return "A holdout case" if self.case.holdout else f"`{self.case.id}`"
+    def open(self) -> bool:
+        return self.stored is not None and self.stored.open
+
+    @property
+    def graded(self) -> int:
+        return self.passed + self.failed
 
     @property
     def tried(self) -> int:
@@ -88,17 +94,13 @@ def _count(evidence: Evidence, trials: list[Trial]) -> Evidence:
         passed, failed = outcomes.count("1"), outcomes.count("0")
         evidence.counts = Counts(passed, failed, evidence.passed, evidence.failed)
         evidence.shared_counts = Counts(passed, failed, shared_passed, len(evidence.shared) - shared_passed)
+        evidence.drop, evidence.gain = collapse_odds(evidence.counts), collapse_odds(evidence.counts.mirrored)
     return evidence
 
 
 def _only_the_judge_failed(trial: Trial) -> bool:
     graders = {check.graded_by for check in trial.checks if check.critical and check.outcome == "fail"}
     return bool(graders) and "code" not in graders
-
-
-def forgiven(counts: Counts, failures: int) -> Counts:
-    """The counts, had that many of the failures passed."""
-    return counts._replace(passed=counts.passed + failures, failed=counts.failed - failures)
 
 
 def never_replied(trials: Iterable[Trial]) -> bool:

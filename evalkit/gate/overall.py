@@ -3,15 +3,16 @@
 from collections.abc import Iterable
 
 from evalkit.gate.decision import Answer, Finding, Kind, Status
-from evalkit.gate.evidence import Evidence, forgiven
+from evalkit.gate.evidence import Evidence
 from evalkit.gate.plan import Plan
 from evalkit.gate.statistics import Counts, chance_of_drop, fall_in_rate
 from evalkit.gate.words import counted
 
 # How often an unchanged agent would do this badly.
 CONVICT = 0.003
-SUSPECT = 0.08  # below this, run another round
-STILL_SUSPECT = 0.05  # and below this, yet another
+CONVICT_EARLY = 0.001  # while another round can still be run
+SUSPECT = 0.06  # below this, run another round
+STILL_SUSPECT = 0.03  # and below this, yet another
 RECOVERED = 0.3  # an open suite has the burden of proof
 IMPROVED = 0.001  # stricter: it restarts every reference
 # Real runs share good and bad hours, which a very large suite would report as a change.
@@ -24,8 +25,9 @@ def suite_test(plan: Plan, cases: list[Evidence], improved: set[str], rounds: in
     fall, error = fall_in_rate(counts)
     chance = chance_of_drop(counts) if fall > 0 else 1
     is_open = plan.baseline is not None and "suite" in plan.baseline.open
-    if chance < CONVICT and fall >= SMALLEST_FALL:
-        if _regraded(cases) and chance_of_drop(_forgiven(cases)) >= CONVICT:
+    bar = CONVICT if last else CONVICT_EARLY
+    if chance < bar and fall >= SMALLEST_FALL:
+        if _regraded(cases) and chance_of_drop(_forgiven(cases)) >= bar:
             return Answer(_judge_finding(counts))
         still = "is still worse" if is_open and plan.carries else "got worse"
         return Answer(
@@ -82,13 +84,11 @@ def _regraded(cases: list[Evidence]) -> bool:
 
 
 def _forgiven(cases: list[Evidence]) -> list[Counts]:
-    return [forgiven(each.shared_counts, each.shared_judged_failures) for each in cases]
+    return [each.shared_counts.forgiving(each.shared_judged_failures) for each in cases]
 
 
 def _judge_finding(counts: list[Counts]) -> Finding:
-    said = (
-        "The suite does worse only on judged checks, whose judge or rubric changed, so the agent may not be the cause"
-    )
+    said = "The suite does worse only on checks whose judge or rubric changed, so the agent may not be the cause"
     return _about(counts, "judge", "undecided", said)
 
 

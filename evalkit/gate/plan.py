@@ -26,3 +26,8 @@ class Plan:
     def full(self) -> bool:
         """Deep and wide enough to close an open finding about the whole suite."""
         return self.whole and self.set_name != "smoke"
+
+    @property
+    def tests_model(self) -> bool:
+        """A model that was merged without passing is tested again by every run on the base branch."""
+        return self.model_gate or (self.carries and self.baseline is not None and "model" in self.baseline.open)

@@ -1,20 +1,24 @@
 """The test of one case: rerun it while a collapse is plausible, and convict only on overwhelming odds."""
 
+from dataclasses import replace
 from functools import lru_cache
 
-from evalkit.gate.decision import Finding, More, Status
-from evalkit.gate.evidence import Evidence, forgiven
+from evalkit.gate.decision import Finding, Kind, More, Status
+from evalkit.gate.evidence import Evidence
 from evalkit.gate.plan import Plan
 from evalkit.gate.statistics import Counts, collapse_odds, discovery_bar
+from evalkit.gate.words import counted
 
 # Odds for a collapse, against the case's usual rate.
-CONVICT = 60  # for each case compared, so that a large suite raises no more false alarms than a small one
-SUSPECT = 2.0  # reruns start above this
-CLEARED = 1.0  # and stop below this
+CONVICT = 50  # times the number of cases, so that a large suite raises no more false alarms than a small one
+SUSPECT = 2  # reruns start above this
+CLEARED = 1  # and stop below this
 LIKELY = 10  # too doubtful to join a reference, and worth a line in the report
 RECOVERED = 1 / 200  # an open case has the burden of proof
-IMPROVED = 20  # for each case compared, with passes and failures swapped
+IMPROVED = 20  # times the number of cases, with passes and failures swapped
 
+LEAST_FAILURES = 3  # two trials side by side may share one bad minute
+LEAST_FAILURES_IN_WEAKER_SUITE = 10
 MAX_TRIALS = 30
 MAX_TRIALS_ONCE_RED = 12
 MAX_ERRORS = 3
@@ -25,123 +29,111 @@ class CaseTests:
     def __init__(self, plan: Plan, evidence: list[Evidence]) -> None:
         self.plan = plan
         self.strict = plan.suite.config.gate.policy == "strict"
-        self.compared = [each for each in evidence if each.before and each.passed + each.failed]
-        self.odds = {each.case.id: collapse_odds(each.counts) for each in self.compared}
+        self.compared = [each for each in evidence if each.before and each.graded]
+        # In a suite accepted as weaker, luck names other cases in each run. Only one that never passes is news.
+        self.weaker = plan.accept != "all" and "suite" in plan.accept
+        self.least_failures = LEAST_FAILURES_IN_WEAKER_SUITE if self.weaker else LEAST_FAILURES
         self.alone = CONVICT * max(len(self.compared), 10)
-        self.bar = discovery_bar(self.odds.values(), self.alone)
-        gains = {each.case.id: collapse_odds(each.counts.mirrored) for each in self.compared}
-        gain_bar = discovery_bar(gains.values(), IMPROVED * max(len(self.compared), 5))
-        self.gains = {case_id: odds for case_id, odds in gains.items() if odds >= LIKELY}
-        self.improved = {case_id for case_id, odds in self.gains.items() if odds >= gain_bar}
-        self.convicted = {each.case.id for each in self.compared if self._is_worse(each, each.counts)}
+        self.bar = discovery_bar((each.drop for each in self.compared), self.alone)
+        gain_bar = discovery_bar((each.gain for each in self.compared), IMPROVED * max(len(self.compared), 5))
+        self.improved = {each.case.id for each in self.compared if each.gain >= gain_bar}
+        self.convicted = {each.case.id for each in self.compared if each.failed and self._is_worse(each, each.counts)}
 
-    def _is_open_here(self, each: Evidence) -> bool:
-        return self.plan.carries and each.stored is not None and each.stored.open
+    def _must_recover(self, each: Evidence) -> bool:
+        return self.plan.carries and each.open
 
     def _is_worse(self, each: Evidence, counts: Counts) -> bool:
         if self.strict:
-            return counts.failed > 0 and counts.rate < counts.rate_before
+            return counts.rate < counts.rate_before
         odds = collapse_odds(counts)
-        if self._is_open_here(each):
-            return odds >= (1 if each.tried >= MAX_TRIALS else LIKELY)
-        return odds >= self.bar
+        if self._must_recover(each):
+            return odds >= (CLEARED if each.tried >= MAX_TRIALS else LIKELY)
+        if self.plan.accept != "all" and f"case:{each.case.id}" in self.plan.accept:
+            return odds > SUSPECT  # proved once already, so not paid for again
+        return odds >= self.bar and counts.failed >= self.least_failures and not (self.weaker and counts.passed)
 
     def reruns(self, red: bool) -> list[More]:
         """The next wave, the most suspect case first. Once the run is red, only enough to name what is broken."""
-        if self.strict:
-            return []
-        undecided = [each for each in self.compared if each.case.id not in self.convicted]
-        suspects = [each for each in undecided if self._is_suspect(each, red)]
-        suspects.sort(key=lambda each: -self.odds[each.case.id])
+        suspects = [each for each in self.compared if not self.strict and self._is_suspect(each, red)]
+        suspects.sort(key=lambda each: -each.drop)
         # Cases that fall together are convicted on less, so aim at that bar first.
-        falling = len(self.convicted) + sum(not each.passed and self.odds[each.case.id] >= LIKELY for each in suspects)
+        falling = len(self.convicted) + sum(not each.passed and each.drop >= LIKELY for each in suspects)
         aim = min(self.bar, self.alone / max(falling, 1))
         more = []
         for each in suspects:
-            room = (MAX_TRIALS_ONCE_RED if red else MAX_TRIALS) - each.tried
-            if self._is_open_here(each):
+            if self._must_recover(each):
                 count = min(MAX_TRIALS - each.tried, max(2, each.rerun))
             else:
-                count = _wave(each.counts, aim, room)
+                room = (MAX_TRIALS_ONCE_RED if red else MAX_TRIALS) - each.tried
+                count = _wave(each.counts, aim, room, self.least_failures)
             if count > 0:
                 more.append(More(each.case.id, count, "rerun"))
         return more
 
     def _is_suspect(self, each: Evidence, red: bool) -> bool:
-        odds = self.odds[each.case.id]
-        if self._is_open_here(each):
-            return odds > RECOVERED and each.errors < MAX_ERRORS
-        if odds <= (CLEARED if each.rerun else SUSPECT) or each.errors >= MAX_ERRORS:
+        if each.errors >= MAX_ERRORS or each.case.id in self.convicted:
             return False
-        return not (red and (each.passed or each.case.must_pass))
+        if self._must_recover(each):
+            return each.drop > RECOVERED
+        if each.case.must_pass or (each.passed and (red or self.weaker)):
+            return False
+        return each.drop > (CLEARED if each.rerun else SUSPECT)
 
     def findings(self) -> list[Finding]:
-        return [finding for each in self.compared if (finding := self._finding(each))]
+        blocked = {each.case.id for each in self.compared if each.case.must_pass and each.failed}
+        return [found for each in self.compared if each.case.id not in blocked and (found := self._finding(each))]
 
     def _finding(self, each: Evidence) -> Finding | None:
-        case_id, is_open = each.case.id, each.stored is not None and each.stored.open
-        if case_id in self.convicted:
+        if each.case.id in self.convicted:
             return self._conviction(each)
-        if is_open and not self.plan.carries:
-            said = "is already failing on the base branch" + (", and does better here" * (case_id in self.gains))
-            return _about(each, "open", said)
-        if is_open and self.odds[case_id] > RECOVERED and each.tried < MAX_TRIALS and not self.strict:
-            return _about(each, "open", "is not yet shown to have recovered")
-        if is_open:
-            return _about(each, "improvement", "has recovered")
-        if case_id in self.improved:
-            return _about(each, "improvement", "got better")
-        if self.odds[case_id] >= LIKELY or (
-            each.rerun and (self.odds[case_id] > SUSPECT or not each.shared_counts.passed)
-        ):
-            return _about(each, "unconfirmed", "did worse, but that may be luck")
-        if case_id in self.gains and not each.failed:
-            return _about(each, "note", "looks better, on too few trials to be sure")
+        if self._must_recover(each):
+            if self.strict or each.drop <= RECOVERED or each.graded >= MAX_TRIALS:
+                return _compared(each, "improvement", "has recovered")
+            return _compared(each, "open", "is not yet shown to have recovered")
+        if each.case.id in self.improved:
+            return _compared(each, "improvement", "got better")
+        if each.open:
+            better = ", and looks better here" if each.gain >= LIKELY else ""
+            return _compared(each, "open", f"is already failing on the base branch{better}")
+        if each.drop >= LIKELY or (each.drop > SUSPECT and not each.passed) or _stayed_doubtful(each):
+            return _compared(each, "unconfirmed", "did worse, but that may be luck")
+        if each.gain >= LIKELY and not each.failed:
+            return _compared(each, "note", "looks better, on too few trials to be sure")
         return None
 
     def _conviction(self, each: Evidence) -> Finding:
-        if each.judged_failures and not self._is_worse(each, forgiven(each.counts, each.judged_failures)):
-            said = "does worse only on judged checks, whose judge or rubric changed, so the agent may not be the cause"
-            sentence = _about(each, "undecided", said).sentence
-            key = f"judge:{each.case.id}"
-            return Finding(key=key, kind="judge", status="undecided", sentence=sentence, case_id=each.case.id)
-        if self._is_open_here(each):
-            return _about(each, "regression", "is still failing")
+        if each.judged_failures and not self._is_worse(each, each.counts.forgiving(each.judged_failures)):
+            said = "does worse only on checks whose judge or rubric changed, so the agent may not be the cause"
+            return replace(_compared(each, "undecided", said), key=f"judge:{each.case.id}", kind="judge")
+        if self._must_recover(each):
+            return _compared(each, "regression", "is still failing")
         if each.stored and each.stored.hash != each.case.hash:
-            return _about(each, "regression", "was edited and does worse")
-        return _about(each, "regression", "got worse" if self.strict else "got worse, by more than luck explains")
+            return _compared(each, "regression", "was edited and does worse")
+        return _compared(each, "regression", "got worse")
+
+
+def _stayed_doubtful(each: Evidence) -> bool:
+    return each.rerun > 0 and (each.drop > SUSPECT or not each.shared_counts.passed)
 
 
 @lru_cache(maxsize=2**14)
-def _wave(counts: Counts, bar: float, room: int) -> int:
-    """How many trials to run at once: none if even failing all that are left would not convict."""
-    convicting = (n for n in range(1, room + 1) if collapse_odds(counts._replace(failed=counts.failed + n)) >= bar)
-    needed = next(convicting, 0)
-    if not needed:
+def _wave(counts: Counts, bar: float, room: int, least_failures: int) -> int:
+    """How many trials to run at once: none unless those that are left could convict."""
+    sizes = range(max(1, least_failures - counts.failed), room + 1)
+    needed = next((size for size in sizes if collapse_odds(counts.plus(0, size)) >= bar), 0)
+    tried, likely = counts.passed + counts.failed, collapse_odds(counts) >= LIKELY
+    if not needed or not counts.passed:
+        return min(needed, 3 * tried if likely else tried)
+    # Partly broken at worst, which takes many trials to prove. Start only if a rate well below this one would do.
+    passes = 0 if likely else round(room * counts.rate * 0.6)
+    if collapse_odds(counts.plus(passes, room - passes)) < bar:
         return 0
-    tried = counts.passed + counts.failed
-    if counts.passed:  # partly broken at worst, which takes many trials: grow the waves to keep them few
-        return min(room, max(2, tried * 2 // 3))
-    return min(needed, tried * 3 if collapse_odds(counts) >= LIKELY else tried)
-
-
-def _about(each: Evidence, status: Status, said: str) -> Finding:
-    counts = each.counts
-    now = f"{counts.passed} of {counts.passed + counts.failed}"
-    before = f"{counts.passed_before} of {counts.passed_before + counts.failed_before}"
-    sentence = f"{each.name} {said}: it passed {now} trials, against {before} in the baseline."
-    return Finding(key=f"case:{each.case.id}", kind="case", status=status, sentence=sentence, case_id=each.case.id)
+    return min(room, max(2, tried * 2 // 3))
 
 
 def must_pass_findings(evidence: list[Evidence]) -> list[Finding]:
     return [
-        Finding(
-            key=f"must_pass:{each.case.id}",
-            kind="must_pass",
-            status="regression",
-            sentence=f"{each.name} must pass every trial, and failed {each.failed} of {each.passed + each.failed}.",
-            case_id=each.case.id,
-        )
+        _about(each, "must_pass", "regression", f"must pass every trial, and failed {each.failed} of {each.graded}")
         for each in evidence
         if each.case.must_pass and each.failed
     ]
@@ -149,17 +141,24 @@ def must_pass_findings(evidence: list[Evidence]) -> list[Finding]:
 
 def without_baseline(evidence: list[Evidence]) -> tuple[list[Finding], list[More]]:
     """As a test runner: a case counts as broken when it fails every trial, topped up to five."""
-    failing = [each for each in evidence if each.failed and not each.passed and not each.case.must_pass]
-    findings = [
-        Finding(
-            key=f"case:{each.case.id}",
-            kind="case",
-            status="regression",
-            sentence=f"{each.name} failed all {each.failed} of its trials.",
-            case_id=each.case.id,
-        )
-        for each in failing
-        if each.failed >= TRIALS_WITHOUT_BASELINE
-    ]
-    short = [each for each in failing if each.failed < TRIALS_WITHOUT_BASELINE and each.errors < MAX_ERRORS]
-    return findings, [More(each.case.id, TRIALS_WITHOUT_BASELINE - each.failed, "rerun") for each in short]
+    findings, more = [], []
+    for each in evidence:
+        if each.passed or not each.failed or each.case.must_pass:
+            continue
+        if each.failed >= TRIALS_WITHOUT_BASELINE:
+            findings.append(_about(each, "case", "regression", f"failed all {each.failed} of its trials"))
+        elif each.errors < MAX_ERRORS:
+            more.append(More(each.case.id, TRIALS_WITHOUT_BASELINE - each.failed, "rerun"))
+    return findings, more
+
+
+def _compared(each: Evidence, status: Status, said: str) -> Finding:
+    before = f"{each.counts.passed_before} of {each.counts.passed_before + each.counts.failed_before}"
+    trials = f"it passed {each.passed} of {counted(each.graded, 'trial')}, against {before} in the baseline"
+    return _about(each, "case", status, f"{said}: {trials}")
+
+
+def _about(each: Evidence, kind: Kind, status: Status, said: str) -> Finding:
+    case = each.case
+    name = "A holdout case" if case.holdout else f"`{case.id}`"
+    return Finding(key=f"{kind}:{case.id}", kind=kind, status=status, sentence=f"{name} {said}.", case_id=case.id)

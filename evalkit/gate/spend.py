@@ -9,7 +9,7 @@ from evalkit.gate.decision import Answer, Finding, Status
 from evalkit.gate.evidence import Evidence
 from evalkit.gate.plan import Plan
 from evalkit.gate.statistics import student_tail
-from evalkit.gate.words import counted, listed
+from evalkit.gate.words import counted, named
 
 Measure = Literal["steps", "cost"]
 
@@ -116,7 +116,4 @@ def _outliers(pairs: list[_Pair]) -> str:
         for pair in pairs
         if pair.log_ratio >= OUTLIER - ROUNDING and pair.log_ratio**2 * pair.freedom >= 9 * pair.squares * pair.weight
     ]
-    if not tripled:
-        return ""
-    named = [case.id for case in tripled if not case.holdout]
-    return f", and tripled or more for {listed(named, len(tripled) - len(named))}"
+    return f", and tripled or more for {named(tripled)}" if tripled else ""

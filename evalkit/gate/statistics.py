@@ -7,8 +7,8 @@ from math import comb, erfc, exp, lgamma, log, log1p, sqrt
 from typing import NamedTuple
 
 # What "worse" means for one case: (the share of its pass rate that is left, the weight of that explanation).
-COLLAPSES = ((0.02, 0.5), (0.5, 0.5))
-EXACT_BELOW_VARIANCE = 50
+COLLAPSES = ((0.01, 0.4), (0.2, 0.15), (0.5, 0.45))
+EXACT_BELOW_VARIANCE = 200
 
 
 class Counts(NamedTuple):
@@ -18,6 +18,17 @@ class Counts(NamedTuple):
     failed_before: int
     passed: int
     failed: int
+
+    @classmethod
+    def of(cls, before: str, now: str) -> "Counts":
+        return cls(before.count("1"), before.count("0"), now.count("1"), now.count("0"))
+
+    def plus(self, passed: int, failed: int) -> "Counts":
+        return Counts(self.passed_before, self.failed_before, self.passed + passed, self.failed + failed)
+
+    def forgiving(self, failures: int) -> "Counts":
+        """Had that many of the failures passed."""
+        return self.plus(failures, -failures)
 
     @property
     def mirrored(self) -> "Counts":
@@ -58,7 +69,7 @@ def discovery_bar(odds: Iterable[float], alone: float) -> float:
 
 
 def chance_of_drop(cases: Iterable[Counts]) -> float:
-    """How often an unchanged agent passes this little: the mid-p of a sum of hypergeometrics, one a case."""
+    """How often an unchanged agent passes this little: the mid-p of a weighted sum of hypergeometrics, one a case."""
     strata = [(_deals(counts), times) for counts, times in sorted(Counter(cases).items())]
     variance = sum(deals.variance * times for deals, times in strata)
     if variance > EXACT_BELOW_VARIANCE:
@@ -68,8 +79,9 @@ def chance_of_drop(cases: Iterable[Counts]) -> float:
     for deals, times in strata:
         for _ in range(times if deals.variance else 0):
             before, chances = chances, [deals.chances[0] * chance for chance in chances]
-            for passes, weight in enumerate(deals.chances[1:], 1):
-                chances[passes:] = [x + weight * y for x, y in zip(chances[passes:], before, strict=False)]
+            for passes, likelihood in enumerate(deals.chances[1:], 1):
+                score = passes * deals.weight
+                chances[score:] = [x + likelihood * y for x, y in zip(chances[score:], before, strict=False)]
     return sum(chances) - chances[-1] / 2
 
 
@@ -77,6 +89,7 @@ class _Deals(NamedTuple):
     """The ways to deal one case's passes between then and now, counted from the fewest that now can get."""
 
     chances: list[float]
+    weight: int  # the score of one pass
     seen: int
     excess: float  # over the mean
     variance: float
@@ -89,7 +102,10 @@ def _deals(counts: Counts) -> _Deals:
     ways = [comb(now, x) * comb(before, passes - x) for x in range(fewest, min(now, passes) + 1)]
     variance = now * before * passes * (total - passes) / (total * total * (total - 1))
     chances = [way / sum(ways) for way in ways]
-    return _Deals(chances, counts.passed - fewest, counts.passed - now * passes / total, variance)
+    # A weaker agent shows most clearly on cases that rarely fail. The test stays exact: no deal changes the weight.
+    weight = 1 + (passes > 0.55 * total) + (passes > 0.8 * total)
+    seen, excess = counts.passed - fewest, counts.passed - now * passes / total
+    return _Deals(chances, weight, weight * seen, weight * excess, weight**2 * variance)
 
 
 def fall_in_rate(cases: list[Counts]) -> tuple[float, float]:

@@ -1,12 +1,19 @@
 """Pieces of the gate's sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+
+from evalkit.cases.case import Case
 
 NAMED = 5
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def named(cases: Iterable[Case]) -> str:
+    cases = list(cases)
+    return listed([case.id for case in cases if not case.holdout], sum(case.holdout for case in cases))
 
 
 def listed(names: Sequence[str], hidden: int = 0) -> str:
