@@ -9,13 +9,14 @@ from pathlib import Path
 from time import monotonic
 
 from evalkit.cases.case import Case, Suite
+from evalkit.gate.baseline import Baseline
 from evalkit.gate.decide import decide
 from evalkit.gate.evidence import judge_name, rubric_hash
 from evalkit.gate.plan import Plan
 from evalkit.judge.batches import JOURNAL as BATCHES
 from evalkit.judge.grader import judge_notes, open_judge
 from evalkit.pipeline.execute import with_gaps
-from evalkit.pipeline.journal import JOURNAL, claimed, read_journal
+from evalkit.pipeline.journal import JOURNAL, Journal, claimed, read_journal
 from evalkit.pipeline.options import Options
 from evalkit.pipeline.publish import publish, withdraw
 from evalkit.pipeline.rounds import STOP_SIGNALS
@@ -42,8 +43,7 @@ def regrade(suite: Suite, folder: Path, options: Options) -> Run:
     began = monotonic()
     stored, trials = read_run(folder)
     before = {case.id: case for case in stored.cases}
-    journal = read_journal(folder)
-    plan = _plan(suite, stored, replace(options, model=journal.model if journal else suite.config.agent.model))
+    plan = _plan(suite, stored, read_journal(folder), options.baseline)
     if problems := [*_refusals(plan, stored, folder, options.out), *cap_problems(suite, None)]:
         raise InvalidInput(*problems)
     trials = [trial for trial in trials if trial.case_id in plan.runs]
@@ -72,18 +72,24 @@ def regrade(suite: Suite, folder: Path, options: Options) -> Run:
     return run
 
 
-def _plan(suite: Suite, stored: Run, options: Options) -> Plan:
-    planned = {case.id: len(case.planned) or stored.k for case in stored.cases}
-    cases = tuple(case for case in suite.cases if case.id in planned)
+def _plan(suite: Suite, stored: Run, journal: Journal | None, baseline: Baseline | None) -> Plan:
+    ran = {case.id: len(case.planned) for case in stored.cases}
+    cases = tuple(case for case in suite.cases if case.id in ran)
+
+    def runs(case: Case) -> int:
+        """A run that was cut short must stay incomplete."""
+        at_least = min(stored.k, case.runs or stored.k) if stored.gaps else 1
+        return max(ran[case.id], at_least, journal.runs.get(case.id, 0) if journal else 0)
+
     return Plan(
         suite=suite,
         set_name=stored.set,
         k=stored.k,
         cases=cases,
-        runs={case.id: planned[case.id] for case in cases},
-        baseline=options.baseline,
-        model=options.model,
-        model_gate=stored.model_gate and options.baseline is not None,
+        runs={case.id: runs(case) for case in cases},
+        baseline=baseline,
+        model=journal.model if journal else suite.config.agent.model,
+        model_gate=stored.model_gate and baseline is not None,
     )
 
 

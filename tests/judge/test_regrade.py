@@ -46,6 +46,15 @@ def test_a_new_judge_and_rubric_are_named_and_not_taken_for_a_worse_agent(projec
     assert (files(project.path / "evalkit-out"), project.read("agent.py.calls")) == (stored, "xxxxx")
 
 
+def test_a_run_that_was_cut_short_stays_incomplete(project):
+    agent = project.script("print(json.dumps({'output': '16:00', 'usd': 1}))")
+    project.suite(agent, [{"id": "a", "input": "?", "checks": [SAYS]}], budget={"full": {"usd": 1.5}}, concurrency=1)
+    project.evalkit("run", expect=3)
+    assert [trial["outcome"] for trial in project.trials()] == ["pass", "pass"]
+    project.evalkit("regrade", expect=3)
+    project.evalkit("regrade", "evalkit-out/regraded", expect=3)
+
+
 def test_new_checks_get_the_workspace_as_it_was_or_an_error(project, monkeypatch):
     monkeypatch.setenv("SHOP_TOKEN", "tok-123456789")
     for name, text in {"old.txt": "old\n", "keep.txt": "keep\n", ".gitignore": "build/\n"}.items():
