@@ -41,23 +41,30 @@ class Search:
         self.branch_runs: list[WorkflowRun] | None = None
 
         first = self._list("actions/artifacts")
-        self.newest_first = all(one.id > other.id for one, other in pairwise(first.artifacts))
-        pages = range(2, -(-first.total_count // PAGE) + 1)
-        self.unread = list(reversed(pages) if self.newest_first else pages)  # the next is last
+        steps = {one.id > other.id for one, other in pairwise(first.artifacts)}
+        self.ordered = len(steps) < 2
+        self.unread = list(range(2, -(-first.total_count // PAGE) + 1))
+        self.seen_since = _oldest(first)  # in an ordered list, all that are newer have been seen
+        if steps == {False} and self.unread:  # oldest first
+            self.unread.reverse()
+            self._turn_page()
 
     @property
     def left(self) -> int:
         return self.limit - self.api.calls
 
     def nearest(self) -> Candidate | None:
-        best, pages_read = self._best(), 1
-        while self.unread and self.left > 0 and not (best and self._settles(best)):
-            if pages_read == ONE_BY_ONE and self._ask_runs(best) and (best := self._best()):
+        pages = ONE_BY_ONE - 1 if self.ordered or len(self.unread) < ONE_BY_ONE else 0
+        while self.unread and self.left > 0:
+            if self.ordered and (best := self._best()) and self._settles(best):
+                return best
+            if pages == 0 and self._ask_runs() and (best := self._best()):
+                return best
+            if self.left <= 1:  # the last call is for checking a run
                 break
-            if self.left > 0:
-                self._list("actions/artifacts", self.unread.pop())
-            best, pages_read = self._best(), pages_read + 1
-        return best
+            self._turn_page()
+            pages -= 1
+        return self._best()
 
     def discard(self, candidate: Candidate) -> None:
         del self.seen[candidate.artifact_id]
@@ -66,6 +73,9 @@ class Search:
         listed = self.api.get(Artifacts, path, name=self.name, per_page=PAGE, page=page)
         self.seen |= {artifact.id: artifact for artifact in listed.artifacts}
         return listed
+
+    def _turn_page(self) -> None:
+        self.seen_since = _oldest(self._list("actions/artifacts", self.unread.pop(0)))
 
     def _candidates(self) -> list[Candidate]:
         """Those not yet ruled out, newest first. A fork's branch may have the base branch's name."""
@@ -93,8 +103,8 @@ class Search:
 
     def _settles(self, best: Candidate) -> bool:
         """Whether no unseen artifact can be nearer: that would have been made after this one's run first started."""
-        run, oldest = self.runs[best.run_id], min(artifact.created_at or "~" for artifact in self.seen.values())
-        return best.commit == self.ancestry.tip or bool(self.newest_first and run and oldest < (run.created_at or ""))
+        run = self.runs[best.run_id]
+        return best.commit == self.ancestry.tip or (run is not None and self.seen_since < (run.created_at or ""))
 
     def _list_branch_runs(self) -> list[WorkflowRun]:
         if self.branch_runs is None:
@@ -107,11 +117,11 @@ class Search:
             self.runs |= {run.id: run for run in self.branch_runs}
         return self.branch_runs
 
-    def _ask_runs(self, best: Candidate | None) -> bool:
-        """Lists the artifacts of the runs that could beat `best`. False if the branch's runs are unknown."""
+    def _ask_runs(self) -> bool:
+        """Lists the artifacts of the runs that could beat the best so far. False if the branch's runs are unknown."""
         runs, distance = self._list_branch_runs(), self.ancestry.distance
         self.ancestry.place([run.head_sha for run in runs if run.head_sha != self.ancestry.tip], min(self.left - 1, 2))
-        to_beat = distance(best.commit) if best else None
+        to_beat = distance(best.commit) if runs and (best := self._best()) else None
         nearer = [run for run in runs if (d := distance(run.head_sha)) is not None and (to_beat is None or d < to_beat)]
         nearer.sort(key=lambda run: (distance(run.head_sha), -run.id))
         while nearer and self.left > 0:
@@ -122,3 +132,8 @@ class Search:
             if any(each.run_id == run.id for each in self._candidates()):
                 break
         return bool(runs)
+
+
+def _oldest(listed: Artifacts) -> str:
+    """Times in GitHub's format sort as text, and before a tilde."""
+    return min((artifact.created_at or "~" for artifact in listed.artifacts), default="~")

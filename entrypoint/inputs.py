@@ -14,6 +14,10 @@ COUNT = "[1-9][0-9]{0,8}", "a whole number above 0"
 SHAPES = {
     "k": COUNT,
     "shard": ("[1-9][0-9]{0,3}/[1-9][0-9]{0,3}", "I/N, such as 1/4"),
+    "accept": (
+        r"(?i)true|false|(?:(?:(?:case|judge):[^,\n]++|suite|model|steps|cost|judge)[,\s]*+)+",
+        "true, false, or findings such as `cost, case:late-parcel`",
+    ),
     "plan-only": FLAG,
     "batch": FLAG,
     "pull-request": COUNT,
@@ -70,7 +74,8 @@ def read_inputs(environ: Mapping[str, str]) -> Inputs:
     index, _, count = text("shard").partition("/")
     if index and int(index) > int(count):
         raise InvalidInput(Problem(f"There is no shard {index} of {count}.", "Number the shards from 1 to N."))
-    accept = text("accept")
+    keys = frozenset(filter(None, re.split(r"\s*[,\n]\s*", text("accept"))))
+    accept = text("accept").lower()
     return Inputs(
         config=Path(text("config") or Inputs.config),
         out=Path(text("out") or Inputs.out),
@@ -80,7 +85,7 @@ def read_inputs(environ: Mapping[str, str]) -> Inputs:
         setup=text("setup"),
         shard=(int(index), int(count)) if index else None,
         merge=Path(text("merge")) if text("merge") else None,
-        accept="all" if accept.lower() == "true" else frozenset(re.findall(r"[^\s,]+", accept)) - {"false", "False"},
+        accept="all" if accept == "true" else frozenset() if accept == "false" else keys,
         plan_only=text("plan-only").lower() == "true",
         batch=text("batch").lower() == "true",
         webhook=text("webhook"),

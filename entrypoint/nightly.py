@@ -15,9 +15,9 @@ PAGES = 10
 
 def last_good(baseline: Baseline) -> str | None:
     """Pushes run only the smoke cases, so the last commit known to be good is the last full run's that passed."""
-    passed = [point.commit for point in baseline.trend if point.verdict == "pass" and point.commit]
-    oldest = [point.commit for point in baseline.trend[:1]]
-    return next(filter(None, [*reversed(passed), *oldest, baseline.commit]), None)
+    commits = [point.commit for point in reversed(baseline.trend) if point.verdict == "pass"]
+    commits += [case.reference.commit for case in baseline.cases.values() if case.open or baseline.open]
+    return next(filter(None, commits), baseline.commit)
 
 
 def range_note(baseline: Baseline, sha: str) -> str | None:

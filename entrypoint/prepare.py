@@ -149,10 +149,9 @@ class Preparation:
         if not pull:
             return self._inherited() if self.found and (self.route.carries or self.route.unmerged) else frozenset()
         memo = self.memo if labelled(pull) else None
-        keys = accepted_keys(pull, memo, adds_label(self.job.event))
-        if memo and memo.model != (self.job.inputs.model or self.suite.config.agent.model):
-            keys -= {"model", "suite"}  # what was accepted was another model
-        return keys
+        # What was accepted of one model says nothing about the next.
+        same_model = memo and memo.model == (self.job.inputs.model or self.suite.config.agent.model)
+        return accepted_keys(pull, memo if same_model else None, adds_label(self.job.event))
 
     def _inherited(self) -> frozenset[str]:
         """What was accepted in the pull requests that are in this commit and not yet in the baseline."""

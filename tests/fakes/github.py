@@ -140,13 +140,13 @@ class FakeGitHub:
             raise Refusal(401, "Bad credentials")
         if request.path == "/graphql" and self.viewer:
             return {"data": {"viewer": {"login": self.viewer}}}
-        if token == READ_ONLY_TOKEN and request.method != "GET":
-            raise Refusal(403, "Resource not accessible by integration")
         exchange.login = "maintainer" if token == PERSONAL_TOKEN else self.viewer or BOT
         fault, reply = self._fault(request), None
         for method, template, pattern, handler in ROUTES:
             if method == request.method and (match := pattern.fullmatch(request.path)):
                 exchange.template = template
+                if token == READ_ONLY_TOKEN and method != "GET":
+                    raise Refusal(403, "Resource not accessible by integration")
                 if not fault or fault.stored:
                     reply = handler(
                         self, exchange, *(int(g) if re.fullmatch(r"\d{1,9}", g) else g for g in match.groups())

@@ -55,6 +55,9 @@ def _misfits(value, schema, where):
     schema = resolved(schema)
     if choices := schema.get("oneOf") or schema.get("anyOf"):
         return min((_misfits(value, choice, where) for choice in choices), key=len)
+    if "allOf" in schema:
+        parts = [resolved(part).get("properties", {}) for part in schema["allOf"]]
+        schema = {"type": "object", "properties": {key: part[key] for part in parts for key in part}}
     if value is None:
         return [] if schema.get("nullable") else [f"{where} is null"]
     own = Draft4Validator({key: schema[key] for key in ("type", "enum") if key in schema})

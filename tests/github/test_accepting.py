@@ -1,0 +1,120 @@
+"""The label that accepts what a comment reported."""
+
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from entrypoint.event import Event
+from entrypoint.memo import LABEL, LIMIT, Memo, accepted_keys, decode, encode, standing_verdict
+from entrypoint.payloads import Pull
+from tests.github.repository import prompt
+
+PLAIN = Pull(number=1, head={"sha": "a"})
+LABELLED = Pull(number=1, head={"sha": "a"}, labels=[{"name": LABEL}])
+RED = Memo(commit="a", tested="m", verdict="regression", reported=["cost"], accepted=["steps"])
+
+
+@given(st.lists(st.text()), st.text())
+def test_any_keys_survive_in_one_hidden_line(keys, after):
+    memo = replace(RED, reported=keys)
+    assert encode(memo).count("--") == 2
+    assert decode(f"<!-- evalkit -->\n{encode(memo)}\n\n{after}") == memo
+
+
+def test_a_memo_counts_only_in_its_place():
+    assert decode(f"<!-- evalkit -->\n\n{encode(RED)}") is None
+    assert decode("<!-- evalkit -->\n<!-- AAAA -->") is None
+
+
+def test_too_many_keys_are_forgotten_and_stay_red():
+    line = encode(replace(RED, reported=[f"case:{number**7}" for number in range(20_000)]))
+    assert len(line) < LIMIT + 10
+    assert decode(f"\n{line}").firm
+
+
+@pytest.mark.parametrize(
+    ("pull", "memo", "just_added", "keys"),
+    [
+        (PLAIN, RED, False, set()),
+        (LABELLED, None, True, set()),
+        (LABELLED, RED, False, {"cost", "steps"}),  # the label's own run was cancelled
+        (LABELLED, replace(RED, labelled=True), False, {"steps"}),
+        (LABELLED, replace(RED, labelled=True), True, {"cost", "steps"}),
+    ],
+)
+def test_the_label_accepts_what_was_reported_before_it(pull, memo, just_added, keys):
+    assert accepted_keys(pull, memo, just_added) == keys
+
+
+@pytest.mark.parametrize(
+    ("pull", "changes", "verdict"),
+    [
+        (PLAIN, {"accepted": []}, "regression"),
+        (LABELLED, {}, "pass"),
+        (LABELLED, {"firm": True}, "regression"),
+        (PLAIN, {"verdict": "pass", "reported": []}, "regression"),  # the label came off again
+        (LABELLED, {"commit": "earlier"}, None),
+        (LABELLED, {"reviewed": False}, None),
+    ],
+)
+def test_a_forks_own_run_adopts_the_maintainers_verdict_on_that_commit(pull, changes, verdict):
+    memo = replace(RED, **{"reviewed": True, **changes})
+    assert standing_verdict(Event(name="pull_request", sha="m"), pull, memo, has_secrets=False) == verdict
+
+
+def test_another_label_repeats_the_verdict_for_free_and_removing_ours_is_red_again(repo):
+    pull = repo.open_pull(prompt("refunds"))
+    repo.check(pull)
+    before = repo.comments(pull)
+    step = repo.check(pull, "labeled", "bug")
+    assert (step.verdict, step.calls, repo.comments(pull)) == ("regression", 0, before)
+    assert repo.accept(pull).verdict == "pass"
+    assert repo.check(pull, "unlabeled", LABEL).verdict == "regression"
+
+
+def test_a_copied_memo_accepts_nothing(repo, hub):
+    pull = repo.open_pull(prompt("refunds"))
+    hub.comment(pull["number"], f"<!-- evalkit -->\n{encode(replace(RED, accepted=['case:refunds']))}", "mallory")
+    assert repo.accept(pull).verdict == "regression"
+
+
+def test_accepting_one_model_does_not_accept_the_next(repo):
+    pull = repo.open_pull({"evalkit.yaml": repo.config(model="other")})
+    repo.forgotten = {"returns"}
+    repo.check(pull)
+    assert repo.accept(pull).verdict == "pass"
+    assert repo.check(repo.update(pull, {"evalkit.yaml": repo.config(model="third")})).verdict == "regression"
+
+
+def test_an_acceptance_passes_through_a_merge_queue_and_a_replaced_push(repo, hub):
+    accepted, behind = repo.open_pull(prompt("refunds")), repo.open_pull({"README.md": "More."})
+    repo.check(accepted)
+    assert repo.enqueue(accepted).verdict == "regression"
+    repo.accept(accepted)
+    first = repo.enqueue(accepted)
+    second = repo.enqueue(behind, onto=first.run["head_sha"])
+    assert (first.verdict, second.verdict, second.outputs["baseline-path"]) == ("pass", "pass", "")
+    repo.merge(accepted, first.run["head_sha"])
+    repo.merge(behind, second.run["head_sha"])
+    for _ in range(6):
+        repo.commit({})
+
+    hub.fail("/pulls", 429, times=1, headers={"retry-after": "3600"})
+    step = repo.on("push")
+    assert (step.verdict, step.outputs["baseline-path"]) == ("incomplete", "")
+    step = repo.on("push")
+    assert (step.verdict, step.baseline["cases"]["refunds"]["reference"]["outcomes"]) == ("pass", "00000")
+    assert repo.enqueue(repo.open_pull({"README.md": "Even more."})).verdict == "skipped"
+
+
+def test_the_accept_input_closes_an_open_regression_and_its_issue(repo, hub):
+    repo.commit(prompt("refunds"))
+    hub.fail("POST .*/issues$", 502, times=1, stored=True)
+    assert repo.on("schedule").verdict == "regression"
+    assert repo.on("workflow_dispatch", accept="true").verdict == "pass"
+    assert [issue["state"] for issue in hub.issues] == ["closed"]
+    repo.commit(prompt("refunds", "returns"))
+    step = repo.on("schedule", webhook=f"{hub.url}/webhook/secret-path")
+    assert (step.report["regressed"], [issue["state"] for issue in hub.issues]) == (["returns"], ["open"])
