@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from evalkit.strict import Data, Mistake, Strict, Text, Texts
+from evalkit.strict import Data, Mistake, Names, Strict, Text
 
 AGENT_KINDS = ("command", "python", "http", "claude_code", "anthropic")
 
@@ -51,7 +51,7 @@ class AgentConfig(Strict):
     env: dict[str, Text] = {}
     timeout: float = Field(300, gt=0, description="Seconds a trial.")
     retries: int = Field(6, ge=0, le=20, description="Further tries after passing trouble such as a 429.")
-    needs: Texts = Field([], description="Variables without which the run is incomplete.")
+    needs: Names = Field([], description="Variables without which the run is incomplete.")
     meter: bool = Field(False, description="Measure steps and cost through a loopback proxy.")
     skills: str | None = Field(None, description="The agent's folder of skills. Default: skills or .claude/skills.")
 
@@ -155,7 +155,7 @@ class Price(Strict):
 class Config(Strict):
     agent: AgentConfig
     cases: str | list[str] = "cases"
-    watch: Texts | None = Field(None, description="What makes up the agent. Default: everything.")
+    watch: Names | None = Field(None, description="What makes up the agent. Default: everything.")
     concurrency: int = Field(4, gt=0)
     budget: dict[str, RunBudget] = Field({}, description="A limit for each set, such as smoke or full.")
     gate: GateConfig = Field(default_factory=GateConfig)

@@ -26,6 +26,12 @@ def _as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple | dict) else [value]
 
 
+def _as_names(value: Any) -> Any:
+    if isinstance(value, str) and "," in value:
+        raise Mistake(f"`{value}` is one name, comma and all.", f"For several, write `[{value}]`.")
+    return _as_list(value)
+
+
 def _as_answer(value: Any) -> Any:
     if value is None:
         raise Mistake("A value is missing.", 'Write "" for no text, or "null" for that word.')
@@ -33,7 +39,9 @@ def _as_answer(value: Any) -> Any:
 
 
 # A number is already read as the text that it was written as. These take `true` as text too.
-Text = Annotated[str, BeforeValidator(as_text, json_schema_input_type=str | float | bool)]
+TRUE_IS_TEXT = BeforeValidator(as_text, json_schema_input_type=str | float | bool)
+Text = Annotated[str, TRUE_IS_TEXT]
 Texts = Annotated[list[Text], BeforeValidator(_as_list, json_schema_input_type=list[Text] | Text)]
+Names = Annotated[list[Text], BeforeValidator(_as_names, json_schema_input_type=list[Text] | Text)]
 Data = Annotated[Any, BeforeValidator(as_data)]  # any JSON value
 Answer = Annotated[Any, BeforeValidator(_as_answer)]  # text, a list or a mapping

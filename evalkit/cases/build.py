@@ -12,6 +12,7 @@ from evalkit.cases.case import Case, Input, Trigger
 from evalkit.cases.forms import SHORTHANDS, SPELLINGS, CaseForm
 from evalkit.cases.identity import check_digest, derived_id, digest, fixture_digest
 from evalkit.documents import Document, read_documents
+from evalkit.documents.document import MAX_PROBLEMS
 from evalkit.documents.validation import validate
 from evalkit.problems import InvalidInput, Problem
 from evalkit.strict import Mistake
@@ -20,6 +21,7 @@ from evalkit.trials.checks.registry import parse_check
 
 # The words in `changelog-trigger-evals.json` or `evals/eval_set.json` that name no skill.
 _GENERIC = re.compile(r"(^|[-_.])((triggers?|evals?|set|queries|cases|tests?)($|[-_.]))+$", re.IGNORECASE)
+_SIGNS_OF_A_CASE = {"id", "input", "turns", "checks", "positives", "negatives", *SPELLINGS, *SHORTHANDS}
 
 
 class Bound(NamedTuple):
@@ -28,13 +30,11 @@ class Bound(NamedTuple):
     files: tuple[Path, ...]
 
 
-def case_documents(file: Path) -> list[Document]:
+def case_documents(file: Path) -> Iterator[Document]:
     """One for each case in the file, which may hold one, a list, or a list under `cases`."""
-    found = []
     for document in read_documents(file):
         wrapped = isinstance(document.value, dict) and document.value.keys() - {"$schema"} == {"cases"}
-        found += (document["cases"] if wrapped else document).entries()
-    return found
+        yield from (document["cases"] if wrapped else document).entries()
 
 
 class CaseFile:
@@ -51,6 +51,8 @@ class CaseFile:
                 count = len(self.cases)
                 self._add(document)
                 self.ids += [(case.id, case.line) for case in self.cases[count:]] or _written_id(document)
+                if len(self.problems) > MAX_PROBLEMS:
+                    raise InvalidInput(document.problem("The rest of this file was not read.", "Fix the above first."))
         except InvalidInput as invalid:
             self.problems += invalid.problems
 
@@ -65,8 +67,9 @@ class CaseFile:
         return self._located[name]
 
     def _add(self, document: Document) -> None:
-        if not isinstance(document.value, dict):
-            self.problems.append(document.problem("This is not a case.", "Write a mapping with `input` and `checks`."))
+        if not isinstance(document.value, dict) or _SIGNS_OF_A_CASE.isdisjoint(document.value):
+            fix = "Give it `input` and `checks`, or move it out of the cases' folder."
+            self.problems.append(document.problem("This is not a case.", fix))
             return
         document, before = document.given(), len(self.problems)
         # Each part is read even if another is wrong, so that every problem is listed at once.
@@ -152,11 +155,11 @@ class CaseFile:
         return next(inside, None) or next(filter(None, names))
 
     def _case(self, form: CaseForm, place: Document, input: Input, checks: list[Bound], fixture: Path | None) -> Case:
-        setup, turns = form.whole_setup, form.turns if form.input is not None else form.turns[1:]
+        turns = form.turns if form.input is not None else form.turns[1:]
         trigger = _trigger(form, checks)
         expected = form.expected if isinstance(form.expected, str | None) else json.dumps(form.expected, sort_keys=True)
         budget = form.budget.model_dump(exclude_none=True) if form.budget else {}
-        task = [input, turns, fixture and self.fixture_digests[fixture], setup.commands, form.prepare, setup.env]
+        task = [input, turns, fixture and self.fixture_digests[fixture], form.commands, form.prepare, form.whole_env]
         task_hash = digest([*task, budget, form.timeout])
         prefix = form.id or (trigger.skill if trigger else None)
         keeps_id = form.id and not (form.positives or form.negatives)
@@ -171,9 +174,9 @@ class CaseFile:
             turns=tuple(turns),
             expected=expected,
             fixture=fixture,
-            setup=tuple(setup.commands),
+            setup=tuple(form.commands),
             prepare=tuple(form.prepare),
-            env=setup.env,
+            env=form.whole_env,
             budget=form.budget,
             timeout=form.timeout,
             runs=form.runs,
@@ -192,13 +195,13 @@ def _written_id(case: Document) -> list[tuple[str, int]]:
 
 
 def _written_checks(case: Document) -> list[Document]:
-    """In the order that they were written. A value of the wrong shape is left for CaseForm to report."""
+    """In one order, whatever that of the keys. A value of the wrong shape is left for CaseForm to report."""
     checks: list[Document] = []
-    for key, value in case.value.items():
-        if SPELLINGS.get(key, key) == "checks" and isinstance(value, list):
+    for key in ("checks", "graders"):
+        if isinstance(case.value.get(key), list):
             checks += case[key].entries()
-        elif key in SHORTHANDS:
-            check, filled = SHORTHANDS[key]
+    for key, (check, filled) in SHORTHANDS.items():
+        if key in case.value:
             entries = (entry for entry in case[key].entries() if isinstance(entry.value, str | int | float))
             checks += (entry.holding({**check, filled: entry.value}) for entry in entries)
     return checks

@@ -1,13 +1,13 @@
 """Every way to write a case, as one model."""
 
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from evalkit.cases.case import Budget
 from evalkit.config import check_environment
 from evalkit.documents.scalars import as_data, as_text
-from evalkit.strict import Answer, Mistake, Strict, Text, Texts
+from evalkit.strict import Answer, Mistake, Names, Strict, Text, Texts
 
 SPELLINGS = {"prompt": "input", "query": "input", "messages": "input", "graders": "checks"}
 
@@ -27,6 +27,8 @@ SHORTHANDS: dict[str, tuple[dict[str, Any], str]] = {
     "forbidden": ({"type": "judge", "avoid": True}, "rubric"),
 }
 
+Some = Annotated[Texts, Field(default_factory=list)]  # a default of [] would be deep-copied for every case
+
 
 class Setup(Strict):
     fixture: str | None = None
@@ -40,40 +42,40 @@ class CaseForm(Strict):
     metadata: Any = Field(None, description="Anything. evalkit does not read it.")
 
     input: Text | list[dict[str, Any]] | None = Field(None, description="Text, or a list of messages.")
-    turns: Texts = Field([], description="User messages, each sent after the reply to the one before.")
+    turns: Some = Field(description="User messages, each sent after the reply to the one before.")
     expected: Answer = Field(None, description="The judge's reference answer.")
 
     fixture: str | None = Field(None, description="The folder that each trial's workspace is a copy of.")
-    setup: Setup | Texts = Field([], description="Commands that run before every trial.")
-    prepare: Texts = Field([], description="Commands, such as installs, whose result may be reused.")
-    env: dict[str, Text] = {}
+    setup: Setup | Texts = Field(default_factory=list, description="Commands that run before every trial.")
+    prepare: Some = Field(description="Commands, such as installs, whose result may be reused.")
+    env: dict[str, Text] = Field(default_factory=dict)
     budget: Budget | None = None
     timeout: float | None = Field(None, gt=0, description="Seconds a trial.")
 
     runs: int | None = Field(None, gt=0, le=10_000, description="This case's k.")
-    tags: Texts = []
+    tags: Names = Field(default_factory=list)
     category: Text | None = Field(None, description="Groups the report.")
     must_pass: bool = False
     draft: bool = Field(False, description="Runs only when named, and never gates.")
 
-    checks: list[Any] = []
-    must_call: Texts = []
-    must_not_call: Texts = []
-    must_include: Texts = []
-    must_not_include: Texts = []
+    checks: list[Any] = Field(default_factory=list)
+    must_call: Some
+    must_not_call: Some
+    must_include: Some
+    must_not_include: Some
     max_steps: int | None = None
     max_tool_calls: int | None = None
     max_usd: float | None = None
     max_seconds: float | None = None
-    rubric: Texts = Field([], description="Criteria to meet, judged one a call.")
-    forbidden: Texts = Field([], description="Things to avoid, judged one a call.")
+    rubric: Some = Field(description="Criteria to meet, judged one a call.")
+    forbidden: Some = Field(description="Things to avoid, judged one a call.")
 
-    expected_skill: Texts = []
-    forbidden_skill: Texts = []
+    expected_skill: Some
+    forbidden_skill: Some
     skill: Text | None = Field(None, description="What the next three are about. Default: from the file's name.")
     should_trigger: bool | None = None
-    positives: Texts = Field([], description="Prompts that must load the skill, each a case.")
-    negatives: Texts = Field([], description="Prompts that must not.")
+    positives: Some = Field(description="Prompts that must load the skill, each a case.")
+    negatives: Some = Field(description="Prompts that must not.")
 
     @field_validator("input")
     @classmethod
@@ -84,6 +86,14 @@ class CaseForm(Strict):
             if not isinstance(message.get("role"), str) or not message.keys() & {"content", "tool_calls"}:
                 raise Mistake("A message needs a `role` and `content`.", "Write `{role: user, content: Hello}`.", index)
         return [as_data(message | _text_content(message)) for message in input]
+
+    @field_validator("tags")
+    @classmethod
+    def _special_tags_are_exact(cls, tags: list[str]) -> list[str]:
+        for index, tag in enumerate(tags):
+            if (meant := tag.lower().strip(" .")) != tag and meant in ("smoke", "holdout"):
+                raise Mistake(f"The tag `{tag}` would have no effect.", f"Did you mean `{meant}`?", index)
+        return tags
 
     @field_validator("turns", mode="before")
     @classmethod
@@ -103,16 +113,16 @@ class CaseForm(Strict):
             raise Mistake("`skill` does not say whether it must load.", "Add `should_trigger`.", "skill")
         if isinstance(self.setup, Setup) and self.setup.fixture and self.fixture:
             raise Mistake("The fixture is given twice.", "Keep one.", "fixture")
-        check_environment(self.whole_setup.env)
+        check_environment(self.whole_env)
         return self
 
     @property
-    def whole_setup(self) -> Setup:
-        """The fixture, environment and commands, wherever they were written."""
-        setup = self.setup
-        if isinstance(setup, Setup):
-            return setup.model_copy(update={"fixture": setup.fixture or self.fixture, "env": self.env | setup.env})
-        return Setup(fixture=self.fixture, env=self.env, commands=setup)
+    def commands(self) -> list[str]:
+        return self.setup.commands if isinstance(self.setup, Setup) else self.setup
+
+    @property
+    def whole_env(self) -> dict[str, str]:
+        return self.env | self.setup.env if isinstance(self.setup, Setup) else self.env
 
 
 def _said(turn: Any) -> Any:

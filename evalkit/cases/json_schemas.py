@@ -14,7 +14,11 @@ from evalkit.config import Config
 from evalkit.trials.checks.registry import check_types, spellings
 
 
-class _Untitled(GenerateJsonSchema):
+class _Compact(GenerateJsonSchema):
+    def __init__(self, **options: Any) -> None:
+        options["union_format"] = "primitive_type_array"
+        super().__init__(**options)
+
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
 
@@ -35,7 +39,7 @@ def _add_spellings(schema: dict[str, Any], model: type[BaseModel], others: Mappi
 
 
 def config_schema() -> dict[str, Any]:
-    schema = Config.model_json_schema(schema_generator=_Untitled)
+    schema = Config.model_json_schema(schema_generator=_Compact)
     schema["properties"]["$schema"] = {"type": "string"}
     return schema
 
@@ -43,7 +47,7 @@ def config_schema() -> dict[str, Any]:
 def cases_schema() -> dict[str, Any]:
     types = dict(check_types())
     models: list[type[BaseModel]] = [CaseForm, *dict.fromkeys(types.values())]
-    _, schema = models_json_schema([(model, "validation") for model in models], schema_generator=_Untitled)
+    _, schema = models_json_schema([(model, "validation") for model in models], schema_generator=_Compact)
     definitions = schema["$defs"]
     for kind in dict.fromkeys(types.values()):
         _add_spellings(definitions[kind.__name__], kind, spellings(kind))

@@ -13,7 +13,7 @@ from evalkit.documents import PARSERS, Document, read_documents
 from evalkit.documents.validation import validate
 from evalkit.problems import InvalidInput, Problem, did_you_mean
 
-NOT_SEARCHED = {"fixtures", "baselines", "node_modules", "__pycache__"}
+NOT_SEARCHED = {"fixtures", "node_modules", "__pycache__"}
 
 
 def load_config(path: Path) -> Config:
@@ -47,10 +47,10 @@ def _load(config_file: Path, case_paths: Sequence[Path]) -> Suite:
 
     files: dict[Path, None] = {}
     for path, missing in _sources(document, root, case_paths):
-        files |= dict.fromkeys(file for file in case_files(Path(os.path.abspath(path))) if file != config_file)
+        files |= dict.fromkeys(case_files(Path(os.path.abspath(path))))
         if not os.path.exists(path):
             problems.append(missing)
-    read = _read(list(files), root)
+    read = _read(list(files), config_file)
     cases = [case for file in read for case in file.cases]
     problems += (problem for file in read for problem in sorted(file.problems, key=lambda each: each.line or 0))
     problems += _repeated_ids(read)
@@ -109,13 +109,14 @@ def _unreadable(error: OSError) -> None:
         raise InvalidInput(Problem("This folder cannot be read.", "Check its permissions.", Path(error.filename)))
 
 
-def _read(files: list[Path], root: Path) -> list[CaseFile]:
+def _read(files: list[Path], config_file: Path) -> list[CaseFile]:
     """Leaves out what a case names as its fixture, rubric or schema, which is known only once that case is read."""
-    named: set[Path] = set()
+    root = config_file.parent
+    named = {config_file, root / "baselines"}
     fixture_digests: dict[Path, str] = {}
 
     def is_case_file(file: Path) -> bool:
-        return not named or (file not in named and named.isdisjoint(file.parents))
+        return file not in named and named.isdisjoint(file.parents)
 
     read = []
     for file in filter(is_case_file, files):
@@ -148,7 +149,7 @@ def _check_shapes(config: Config, document: Document) -> None:
 
 def _budgets_of_no_set(config: Config, document: Document, cases: list[Case]) -> Iterator[Problem]:
     """A misspelt name would leave a run with no limit."""
-    sets = {"smoke", "full", *(tag for case in cases for tag in case.tags)}
+    sets = {"smoke", "full", "draft", *(tag for case in cases for tag in case.tags)}
     for name in config.budget:
         if name not in sets:
             fix = did_you_mean(name, sets) or "Use smoke, full or a tag."

@@ -92,7 +92,7 @@ def _tell(folder: drafts.Drafts) -> None:
     if count := len(folder.written):
         failed = sum(bool(trace.failure) for trace in folder.written)
         click.echo(f"Wrote {count} draft{'s' * (count != 1)} to {folder.folder}, {failed} from a failed trace.")
-        click.echo("Read each, try it with `evalkit run --case ID`, then `evalkit import approve ID`.")
+        click.echo("Read each, try them with `evalkit run --set draft`, then `evalkit import approve ID`.")
     else:
         click.echo("No new trace to import.")
     if folder.without_input:

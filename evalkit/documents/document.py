@@ -1,6 +1,6 @@
 """One value read from a user's file, and the limits on it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ from evalkit.problems import Problem
 
 MAX_BYTES = 32 * 2**20
 MAX_DEPTH = 100
+MAX_PROBLEMS = 200  # listed for one file
 TOO_DEEP = f"This is nested more than {MAX_DEPTH} levels deep.", "Flatten it."
 
 Keys = Sequence[str | int]
@@ -36,9 +37,9 @@ class Document:
         """The mapping, less its blank keys and the `$schema` that editors read."""
         return self.holding({key: item for key, item in self.value.items() if item is not None and key != "$schema"})
 
-    def entries(self) -> list["Document"]:
+    def entries(self) -> Iterator["Document"]:
         """The items of a list. Anything else is a list of one."""
-        return [self[index] for index in range(len(self.value))] if isinstance(self.value, list) else [self]
+        return map(self.__getitem__, range(len(self.value))) if isinstance(self.value, list) else iter([self])
 
     def problem(self, message: str, fix: str = "", at: Keys = ()) -> Problem:
         """Placed on the line of the last key of `at` that exists."""

@@ -6,17 +6,17 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from evalkit.documents.document import MAX_DEPTH, TOO_DEEP, Document, Keys, twice
+from evalkit.documents.document import MAX_DEPTH, MAX_PROBLEMS, TOO_DEEP, Document, Keys, twice
 from evalkit.documents.scalars import WrittenNumber
 from evalkit.problems import InvalidInput, Problem
 
-MAX_BAD_LINES = 50
 _SPACE = re.compile(r"\s*")
 _GAP = re.compile(r"[\s,:]*")
-_FIX = "Look for a missing or extra comma, quote or bracket. JSON has no comments."
+_FIX = "Look for a missing or extra comma, quote or bracket. JSON has no comments and no ``` fences."
 
 
 class _Twice(Exception):
@@ -39,7 +39,7 @@ def _skip(gap: re.Pattern[str], text: str, offset: int) -> int:
     return found.end() if found else offset
 
 
-def too_deep(value: Any) -> bool:
+def _too_deep(value: Any) -> bool:
     level = [value] if isinstance(value, dict | list) else []
     for _ in range(MAX_DEPTH):
         if not level:
@@ -67,7 +67,7 @@ class _Source:
                 raise self._refusal(*TOO_DEEP, offset=start) from None
             except _Twice as error:
                 raise self._refusal(*twice(error.args[0]), offset=self._repeated_key(start)) from None
-            if text.count("[", start, end) + text.count("{", start, end) > MAX_DEPTH and too_deep(value):
+            if text.count("[", start, end) + text.count("{", start, end) > MAX_DEPTH and _too_deep(value):
                 raise self._refusal(*TOO_DEEP, offset=start)
             yield Document(value, self.file, partial(self._find_line, start))
 
@@ -82,8 +82,6 @@ class _Source:
         return self.first_line + bisect_left(self._newlines, offset)
 
     def _find_line(self, offset: int, keys: Keys) -> int:
-        if "\n" not in self.text:
-            return self.first_line
         for key in keys:
             if offset not in self.members:
                 self.members[offset] = dict(self._members(offset))
@@ -123,16 +121,17 @@ def parse_json(text: str, file: Path) -> list[Document]:
 
 
 def parse_json_lines(text: str, file: Path) -> list[Document]:
-    documents: list[Document] = []
-    problems: list[Problem] = []
+    """Values that span lines are read too. Only a bad file is read line by line, to list each line at fault."""
+    try:
+        return parse_json(text, file)
+    except InvalidInput as invalid:
+        raise InvalidInput(*list(islice(_bad_lines(text, file), MAX_PROBLEMS)) or invalid.problems) from None
+
+
+def _bad_lines(text: str, file: Path) -> Iterator[Problem]:
     # Not splitlines: JSON may hold U+2028 and its kin unescaped.
     for number, line in enumerate(text.split("\n"), 1):
         try:
-            documents += _Source(line, file, number).documents() if line else ()
+            list(_Source(line, file, number).documents() if line else ())
         except InvalidInput as invalid:
-            problems += invalid.problems
-            if len(problems) == MAX_BAD_LINES:
-                break
-    if problems:
-        raise InvalidInput(*problems)
-    return documents
+            yield from invalid.problems

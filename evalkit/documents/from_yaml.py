@@ -11,9 +11,15 @@ from evalkit.documents.document import MAX_BYTES, MAX_DEPTH, TOO_DEEP, Document,
 from evalkit.documents.scalars import unquoted
 from evalkit.problems import InvalidInput, Problem
 
-MAX_ALIASED_VALUES = 1_000_000
+MAX_VALUES = 1_000_000  # with aliases expanded
+_TOO_MANY = f"This holds more than {MAX_VALUES:,} values.", "Split the file."
 _QUOTE = "If it is text, put it in quotes."
 _TAGS = {None, *(f"tag:yaml.org,2002:{name}" for name in ("str", "map", "seq"))}
+_STRAYS = {
+    "\t": "Indent with spaces, not tabs.",
+    "\xa0": "Replace the no-break space with a plain one.",
+    "```": "Remove the Markdown fence.",
+}
 _HASH = re.compile(r" #\w")
 
 
@@ -24,7 +30,7 @@ class _Builder:
         self.rows = re.split("[\n\x85\u2028\u2029]", text) if _HASH.search(text) else None
         self.lines: dict[int, dict[Any, int]] = {}  # by the id of a list or mapping: the line of each member
         self.anchors: dict[str, Any] = {}
-        self.aliased_values = self.aliased_text = 0
+        self.values = self.aliased_text = 0
 
     def documents(self) -> list[Document]:
         documents = []
@@ -47,6 +53,9 @@ class _Builder:
         kind = type(event)
         if kind is yaml.AliasEvent:
             return self._alias(event, depth)
+        self.values += 1
+        if self.values > MAX_VALUES:
+            raise self._refusal(event, *_TOO_MANY)
         if event.tag not in _TAGS:  # `cmd: ! grep x` would lose its `!`
             raise self._refusal(event, f"YAML reads `{event.tag}` as a tag, not as part of the value.", _QUOTE)
         if kind is yaml.ScalarEvent:
@@ -111,7 +120,7 @@ class _Builder:
 
     def _weigh(self, event: Any, value: Any, depth: int) -> None:
         """An alias is shared here, but whatever reads it later pays for a full copy."""
-        self.aliased_values += 1
+        self.values += 1
         if isinstance(value, dict | list):
             if depth >= MAX_DEPTH:
                 raise self._refusal(event, *TOO_DEEP)
@@ -119,8 +128,8 @@ class _Builder:
                 self._weigh(event, item, depth + 1)
         elif isinstance(value, str):
             self.aliased_text += len(value)
-        if self.aliased_values > MAX_ALIASED_VALUES or self.aliased_text > MAX_BYTES:
-            message = f"Aliases expand to more than {MAX_ALIASED_VALUES:,} values or {MAX_BYTES >> 20} MiB of text."
+        if self.values > MAX_VALUES or self.aliased_text > MAX_BYTES:
+            message = f"Aliases expand to more than {MAX_VALUES:,} values or {MAX_BYTES >> 20} MiB of text."
             raise self._refusal(event, message, "Use fewer aliases, or split the file.")
 
 
@@ -129,14 +138,22 @@ def _line(event: Any) -> int:
     return line + 1
 
 
+def _syntax_problem(error: Any, text: str, file: Path) -> Problem:
+    # An unclosed quote or a key with no colon is noticed only later, and a scanner's context is where it began.
+    line = ((isinstance(error, yaml.scanner.ScannerError) and error.context_mark) or error.problem_mark).line + 1
+    if "nesting depth" in error.problem:  # libyaml looks ahead, and may reach a limit of its own first
+        return Problem(*TOO_DEEP, file, line)
+    near = "\n".join(text.split("\n", line + 1)[max(line - 2, 0) : line + 1])
+    fixes = (fix for sign, fix in _STRAYS.items() if sign in near)
+    fix = next(fixes, "Check the indentation, and quote text that holds `: ` or starts with a symbol.")
+    return Problem(f"This is not valid YAML: {error.problem}.", fix, file, line)
+
+
 def parse_yaml(text: str, file: Path) -> list[Document]:
     try:
         return _Builder(text, file).documents()
     except yaml.MarkedYAMLError as error:
-        # An unclosed quote or a key with no colon is noticed only later, and a scanner's context is where it began.
-        mark = (isinstance(error, yaml.scanner.ScannerError) and error.context_mark) or error.problem_mark
-        fix = "Indent with spaces, and put quotes around text that holds `: ` or starts with a symbol."
-        problem = Problem(f"This is not valid YAML: {error.problem}.", fix, file, mark.line + 1 if mark else None)
+        problem = _syntax_problem(error, text, file)
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
         problem = Problem("This holds a control character.", "Remove it, and save the file as UTF-8.", file, line)

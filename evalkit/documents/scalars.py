@@ -30,7 +30,7 @@ class WrittenBool(str):
     """`True` or `FALSE`: text, until `as_data` says that any JSON value is wanted."""
 
     def __repr__(self) -> str:
-        return str(self)
+        return f"WrittenBool({self})"
 
 
 _WORDS: dict[str, Any] = {"true": True, "false": False, "null": None, "~": None, "": None}

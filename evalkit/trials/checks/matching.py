@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
-from evalkit.strict import Mistake, Text
+from evalkit.strict import TRUE_IS_TEXT, Mistake
 from evalkit.trials.checks.base import MissingEvidence
 
 MATCH_SECONDS = 2
@@ -27,7 +27,7 @@ def _compiles(pattern: str) -> str:
     return pattern
 
 
-Word = Annotated[Text, Field(min_length=1)]
+Word = Annotated[str, Field(min_length=1), TRUE_IS_TEXT]
 Pattern = Annotated[Word, AfterValidator(_compiles)]
 
 

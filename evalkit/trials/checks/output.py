@@ -16,10 +16,13 @@ from evalkit.trials.checks.base import Check, Evidence
 from evalkit.trials.checks.matching import Pattern, Word, as_json, compile_path, quoted, same, search, time_limit
 
 _ABSENT: Any = object()
+_TYPOGRAPHY = str.maketrans("‘’“”\xa0\u202f\u2011", "''\"\"  -")
 
 
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFC", text.casefold())
+def _holds(text: str, phrase: str) -> bool:
+    """Models write "can’t" as often as "can't"."""
+    text, phrase = (unicodedata.normalize("NFC", each.casefold()) for each in (text, phrase))
+    return phrase in text or (not text.isascii() and phrase in text.translate(_TYPOGRAPHY))
 
 
 def _strings(value: Any) -> Iterator[str]:
@@ -51,12 +54,12 @@ class _Phrase(Check):
         return f'{self.type} "{self.value}"'
 
     def found(self, evidence: Evidence) -> bool:
-        wanted, reply = _folded(self.value), evidence.reply
-        if wanted in _folded(evidence.said):
+        reply = evidence.reply
+        if _holds(evidence.said, self.value):
             return True
         # Written as JSON, an output's quotes and newlines are escaped.
         structured = [output for output in (*reply.earlier_outputs, reply.output) if not isinstance(output, str)]
-        return any(wanted in _folded(text) for text in _strings(structured))
+        return any(_holds(text, self.value) for text in _strings(structured))
 
 
 class Contains(_Phrase):

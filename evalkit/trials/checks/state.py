@@ -11,7 +11,7 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from evalkit.documents.document import MAX_BYTES
-from evalkit.strict import Mistake, Texts
+from evalkit.strict import Mistake, Names
 from evalkit.trials.checks.base import Check, Evidence, MissingEvidence, Needs
 from evalkit.trials.checks.matching import Pattern, Word, quoted, search, time_limit
 
@@ -121,7 +121,7 @@ class Unchanged(_WorkspaceCheck):
     spellings = dict.fromkeys(("path", "file", "files"), "paths")
 
     type: Literal["unchanged"] = "unchanged"
-    paths: Texts = Field(min_length=1, description="Files, folders, or patterns as in .gitignore.")
+    paths: Names = Field(min_length=1, description="Files, folders, or patterns as in .gitignore.")
 
     @field_validator("paths")
     @classmethod

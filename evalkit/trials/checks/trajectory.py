@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from evalkit.strict import Data, Mistake, Texts
+from evalkit.strict import Data, Mistake, Names
 from evalkit.trials.checks.base import Check, Evidence, Needs
 from evalkit.trials.checks.matching import Word, as_json, same
 from evalkit.trials.record import ToolEvent
@@ -92,7 +92,7 @@ class NoToolCalled(ToolCheck):
     spellings = dict.fromkeys(("value", "tool", "names", "tools"), "name") | _ARGUMENTS
 
     type: Literal["no_tool_called", "tool_not_called"] = "no_tool_called"
-    name: Texts = Field([], min_length=1)
+    name: Names = Field([], min_length=1)
     arguments: dict[str, Data] | None = Field(None, description="Only calls with these arguments count.")
 
     @property
