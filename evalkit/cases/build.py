@@ -167,7 +167,8 @@ class CaseFile:
             id=str(form.id) if keeps_id else derived_id(prefix, input, turns),
             file=self.file,
             line=place.line,
-            hash=digest([task_hash, sorted(bound.digest for bound in checks), expected, bool(trigger)]),
+            # The checks' order counts: a stored trial has their results by position.
+            hash=digest([task_hash, [bound.digest for bound in checks], expected, bool(trigger)]),
             task_hash=task_hash,
             input=input,
             checks=tuple(bound.check for bound in checks),

@@ -37,9 +37,9 @@ def test_the_nearest_fixture_wins(load, project):
 
 def test_the_hash_is_the_same_for_every_spelling(load):
     files = {
-        "cases/a.json": {"id": "a", "prompt": "Hi", "must_call": ["x"], "max_steps": 3, "budget": {"usd": 1}},
+        "cases/a.json": {"id": "a", "prompt": "Hi", "max_steps": 3, "must_call": ["x"], "budget": {"usd": 1}},
         "cases/b.yaml": """
-            graders: [{value: 3, type: max_steps, message: Too slow}, {type: tool_called, name: x, critical: true}]
+            graders: [{type: tool_called, name: x, critical: true}, {value: 3, type: max_steps, message: Too slow}]
             budget: {usd: 1.00}
             input: Hi
             tags: [smoke]
@@ -80,6 +80,11 @@ def test_an_edit_moves_the_hash(load, change, same_task):
     first, second = load({"cases/a.json": [case, case | change | {"id": "b"}]})
     assert first.hash != second.hash
     assert (first.task_hash == second.task_hash) == same_task
+
+
+def test_cases_with_one_hash_have_their_checks_in_one_order(load):
+    first, second = load({"cases/a.json": [CASE | {"id": tools, "must_call": list(tools)} for tools in ("ab", "ba")]})
+    assert first.hash != second.hash
 
 
 def test_the_contents_of_fixtures_and_rubrics_are_part_of_the_hash(load):
