@@ -119,7 +119,7 @@ class Rounds:
         workspaces = await self._stack.enter_async_context(Workspaces(suite, environ, self._start.journal.run_id))
         agent = await self._stack.enter_async_context(open_agent(suite, environ, self.ledger))
         return Runner(
-            attempts=Attempts(agent, workspaces, self.ledger, self.plan.model, config.agent.timeout),
+            attempts=Attempts(agent, workspaces, self.ledger, self.plan.model, config),
             judge=None,
             batch=self._options.batch,
             backoff=Backoff(config.agent.retries),

@@ -6,8 +6,10 @@ from time import monotonic
 from uuid import uuid4
 
 from evalkit.cases.case import Case
+from evalkit.config import Config
 from evalkit.trials.agents.base import Agent, AgentFailure, Request, Trouble
 from evalkit.trials.agents.conversation import converse, join
+from evalkit.trials.agents.replies import price_usage
 from evalkit.trials.checks.base import Evidence
 from evalkit.trials.grading import grade
 from evalkit.trials.record import Reply, Trial
@@ -26,7 +28,7 @@ class Attempts:
     workspaces: Workspaces
     ledger: Ledger
     model: str | None
-    timeout: float
+    config: Config
 
     async def make(self, case: Case, trial: Trial) -> None:
         """Fills in `trial`. Raises Trouble when it could not be decided."""
@@ -62,7 +64,7 @@ class Attempts:
 
     async def _ask(self, case: Case, trial: Trial, workspace: Workspace) -> str | None:
         """Sets the trial's reply. Returns the agent's failure, if it had one."""
-        seconds, started = case.timeout or self.timeout, monotonic()
+        seconds, started = case.timeout or self.config.agent.timeout, monotonic()
         deadline, running = asyncio.timeout(seconds), True
 
         def interrupt() -> None:
@@ -95,6 +97,8 @@ class Attempts:
         finally:
             running = False
             trial.seconds = round(monotonic() - started, 4)
+            for said in replies:
+                price_usage(said, self.config.prices)
             trial.reply = reply = tally.fill(join(replies, case.turns))
             if not tally.in_ledger:
                 self.ledger.spent.add(reply.steps, reply.tokens, reply.usd)

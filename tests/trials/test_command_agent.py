@@ -167,3 +167,14 @@ def test_turns_are_one_conversation_that_checks_see_whole(project):
     project.suite(agent, cases)
     project.evalkit("run", "-k", 1, "--case", "a", "--case", "b", expect=0)
     assert {trial["case_id"]: trial["reply"]["steps"] for trial in project.trials()} == {"a": 3, "b": 2}
+
+
+def test_reported_usage_is_priced_and_an_unknown_model_is_not_free(project):
+    agent = project.script("""
+        call = {"kind": "model", "model": request["input"], "usage": {"input_tokens": 1200, "output_tokens": 120}}
+        print(json.dumps({"output": "ok", "trace": [call, call, {"kind": "tool", "name": "search", "usd": 0.01}]}))
+        """)
+    project.suite(agent, [case("known", input="claude-haiku-4-5"), case("unknown", input="home-made")])
+    project.evalkit("run", "-k", 1, expect=0)
+    spent = {trial["case_id"]: (trial["reply"]["tokens"], trial["reply"]["usd"]) for trial in project.trials()}
+    assert spent == {"known": (2640, pytest.approx(0.0136)), "unknown": (2640, None)}

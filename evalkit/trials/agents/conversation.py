@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from evalkit.cases.case import Case, Input, Message
-from evalkit.trials.agents.base import Send
+from evalkit.trials.agents.base import Send, Trouble
 from evalkit.trials.agents.chat import text_of
 from evalkit.trials.record import Event, ModelEvent, Reply, UserEvent, as_text
 from evalkit.trials.tally import Spent
@@ -19,8 +19,12 @@ def as_messages(input: Input) -> list[Message]:
 def split_system(input: Input) -> tuple[str, list[Message]]:
     """For Anthropic's API, which takes the system prompt apart from the messages."""
     messages = as_messages(input)
-    system = [text_of(message["content"]) for message in messages if message["role"] in ("system", "developer")]
-    return "\n\n".join(system), [message for message in messages if message["role"] not in ("system", "developer")]
+    system = [text_of(message.get("content")) for message in messages if message["role"] in ("system", "developer")]
+    turns = [message for message in messages if message["role"] not in ("system", "developer")]
+    plain = all(turn.keys() == {"role", "content"} and turn["role"] in ("user", "assistant") for turn in turns)
+    if not (plain and turns and turns[-1]["role"] == "user"):
+        raise Trouble("This agent takes messages in Anthropic's format, with the user's last.", passing=False)
+    return "\n\n".join(system), turns
 
 
 async def converse(send: Send, case: Case, replies: list[Reply]) -> None:

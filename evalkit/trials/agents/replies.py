@@ -2,9 +2,12 @@
 
 import math
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from evalkit.cases.case import Input
+from evalkit.config import Price
+from evalkit.prices import cost, tokens
 from evalkit.trials.agents.base import AgentFailure, Trouble
 from evalkit.trials.agents.chat import events_from_messages, text_of, tool_call
 from evalkit.trials.record import Event, ModelEvent, Reply, ToolEvent, UserEvent, as_text
@@ -45,9 +48,22 @@ def _read(data: dict[str, Any], sent: Input) -> Reply:
         named = Counter(step.model for step in steps if step.model)
         reply.model = reply.model or max(named, key=named.__getitem__, default=None)
     if reply.usd is None and (events or calls):
-        costs = [cost for event in events or calls or () if (cost := _amount(event, "usd")) is not None]
-        reply.usd = sum(costs) if costs else None
+        costs = [usd for event in events or calls or () if (usd := _amount(event, "usd")) is not None]
+        reply.usd = sum(costs) if costs and not any(step.usage and step.usd is None for step in steps) else None
+    if reply.tokens is None and steps and all(step.usage for step in steps):
+        reply.tokens = sum(tokens(step.usage or {}) for step in steps) or None
     return reply
+
+
+def price_usage(reply: Reply, prices: Mapping[str, Price]) -> None:
+    """Gives a cost to a reply whose model events hold only their usage, if each one can be priced."""
+    unpriced = [event for event in reply.trace if isinstance(event, ModelEvent) and event.usd is None]
+    if reply.usd is None and unpriced:
+        for event in unpriced:
+            model = event.model or reply.model
+            event.usd = cost(model, event.usage, prices) if model and event.usage else None
+        if all(event.usd is not None for event in unpriced):
+            reply.usd = sum(event.usd or 0 for event in reply.trace)
 
 
 def _event(data: dict[str, Any]) -> Event | None:
