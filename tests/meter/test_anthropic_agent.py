@@ -94,9 +94,11 @@ def test_a_missing_key_is_incomplete(project):
 
 def test_validate_lists_what_is_wrong_with_its_files(project):
     tools = [REFUND, REFUND, {"name": "track", "pyton": "shop:track"}]
-    project.suite(loop(project, tools, system="absent.md"), [case()])
+    project.suite(
+        loop(project, tools, system="absent.md"), [case(input=[{"role": "user", "content": "Hi", "name": "Ann"}])]
+    )
     problems = project.evalkit("validate", expect=2).stderr
-    for words in ("absent.md", "named `refund` already", "Did you mean `python`?"):
+    for words in ("absent.md", "named `refund` already", "Did you mean `python`?", "in Anthropic's format"):
         assert words in problems
 
 

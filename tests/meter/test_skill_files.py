@@ -48,7 +48,7 @@ def test_a_valid_skill(project, text):
         ("Writes notes.", '""', 3, "`description` is missing or empty"),
         ("Writes notes.", "x" * 1025, 3, "Shorten it to 1,024"),
         ("Writes notes.", "[a, b]", 3, "is not text"),
-        ("Writes notes.", "Use when: asked", 3, "quotes"),
+        ("Writes notes.", "Use when: asked", 3, "quote"),
         ("notes.\n", "notes.\ncompatibility: " + "x" * 501 + "\n", 4, "Shorten it to 500"),
         ("notes.\n", "notes.\nmetadata: [a]\n", 4, "`metadata`"),
     ],

@@ -43,7 +43,8 @@ class ClaudeHome:
         own = home / ".claude"
         own.mkdir(parents=True)
         for name, source in self.folders.items():
-            shutil.copytree(source, own / name, ignore_dangling_symlinks=True)
+            # skill-creator keeps a skill's cases in its `evals`, and an agent never sees the checks.
+            shutil.copytree(source, own / name, ignore=shutil.ignore_patterns("evals"), ignore_dangling_symlinks=True)
         # A hook's script is found from the project's folder, which the workspace is not.
         settings = PROJECT_DIR.sub("${HOME}", json.dumps(self.settings))
         for name, text in (self.texts | {"settings.json": settings}).items():

@@ -64,7 +64,7 @@ class Meter:
         """`own` is the trial whose port this is, or None for the shared port."""
         try:
             body = await request.content.read()
-        except (ConnectionError, web.RequestPayloadError):
+        except (ConnectionError, RuntimeError, web.RequestPayloadError):  # the agent was killed as it sent this
             return rejection(400, "the request could not be read")
         call = read_call(request.method, request.path, body)
         self.used |= bool(call)
@@ -139,7 +139,7 @@ class MeteredAgent:
                 raise
             finally:
                 self.meter.lines.remove(line)
-                line.account.interrupt = lambda: None
+                line.account.interrupt = lambda: None  # a call cut short now must not hide how the trial ended
                 await line.hang_up()
 
 
