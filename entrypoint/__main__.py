@@ -10,14 +10,15 @@ from pathlib import Path
 from entrypoint.action import evaluate, with_current_pull
 from entrypoint.announce import announce
 from entrypoint.api import Api, GitHubTrouble
-from entrypoint.checkout import Checkout, hand_back, trust
+from entrypoint.checkout import Checkout, find_checkout, hand_back, trust
 from entrypoint.comment import LIMIT
 from entrypoint.event import read_event
 from entrypoint.inputs import given, read_inputs, suite_slug
 from entrypoint.job import Job
 from entrypoint.lookup import artifact_name, failure
-from entrypoint.outcome import Outcome, invalid
+from entrypoint.outcome import Outcome
 from entrypoint.runner import Runner, log_outcome
+from evalkit.cli import EXIT_CODES
 from evalkit.problems import InvalidInput
 from evalkit.reports.escaping import log_text
 from evalkit.trials.redaction import Redactor
@@ -33,7 +34,8 @@ def main() -> int:
         job = with_current_pull(_job(workspace, name))
         outcome = evaluate(job)
     except InvalidInput as bad:
-        outcome = invalid(bad.problems)
+        sentence = "Nothing was checked: the config, a case or an input needs fixing."
+        outcome = Outcome(verdict="incomplete", sentence=sentence, problems=bad.problems)
     except GitHubTrouble as trouble:
         outcome = Outcome(verdict="incomplete", sentence=failure("Nothing was checked", trouble))
     except KeyboardInterrupt:
@@ -42,16 +44,18 @@ def main() -> int:
         redacted = Redactor.for_environment().text
         if not isinstance(error, OSError):
             print(log_text(redacted(traceback.format_exc())))
-        outcome = Outcome(verdict="incomplete", sentence=redacted(f"evalkit could not finish: {error!r}"))
+        outcome = Outcome(
+            verdict="incomplete", sentence=redacted(f"evalkit could not finish: {type(error).__name__}: {error}")
+        )
     try:
         runner.set_outputs(outcome, artifact_name(suite_slug(name)))
         runner.summarise(outcome.markdown(name, LIMIT - 1000))
         log_outcome(outcome, job.checkout if job else Checkout(workspace), job.folder if job else workspace)
         if job:
             announce(job, outcome)
-    except (OSError, KeyboardInterrupt) as error:
+    except (Exception, KeyboardInterrupt) as error:
         print(log_text(f"evalkit could not finish reporting: {error!r}"))
-        return outcome.exit_code or Outcome(verdict="incomplete", sentence="").exit_code
+        return outcome.exit_code or EXIT_CODES["incomplete"]
     finally:
         if outcome.verdict != "skipped":
             for folder in (workspace, Path.home()):
@@ -65,7 +69,7 @@ def _job(workspace: Path, name: str) -> Job:
     trust(folder, workspace, os.environ)
     token = given(os.environ, "github-token") or os.environ.get("GITHUB_TOKEN", "")
     api = Api(os.environ.get("GITHUB_API_URL") or "https://api.github.com", token, event.repository)
-    return Job(event=event, inputs=inputs, name=name, api=api, checkout=Checkout(folder))
+    return Job(event=event, inputs=inputs, name=name, api=api, checkout=find_checkout([folder, workspace], event.sha))
 
 
 if __name__ == "__main__":

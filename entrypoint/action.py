@@ -5,11 +5,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from entrypoint import review
-from entrypoint.api import GitHubTrouble
 from entrypoint.job import Job
-from entrypoint.lookup import failure
 from entrypoint.memo import LABEL, labelled
-from entrypoint.outcome import Outcome, invalid
+from entrypoint.outcome import Outcome
 from entrypoint.payloads import Pull
 from entrypoint.prepare import Preparation
 from entrypoint.route import lacks_secrets, route_for
@@ -17,7 +15,6 @@ from entrypoint.runner import commands_off, held_out
 from evalkit.cases.case import Suite
 from evalkit.cases.load import load_suite
 from evalkit.pipeline.options import Options
-from evalkit.problems import InvalidInput
 from evalkit.reports.outline import without_holdout
 from evalkit.trials.environment import missing_variables
 from evalkit.trials.redaction import Redactor
@@ -35,19 +32,16 @@ def with_current_pull(job: Job) -> Job:
 
 
 def evaluate(job: Job) -> Outcome:
-    try:
-        suite = load_suite(job.inputs.config)
-        preparation = Preparation(job, suite, route_for(job.event, job.inputs, suite.config.agent.model))
-        if settled := preparation.settled():
-            return settled
-        if job.inputs.plan_only:
-            return Outcome(verdict=None, sentence=f"The `{preparation.route.set_name}` set is to run.")
-        outcome = _run(job, suite, preparation.options())
-    except InvalidInput as bad:
-        return invalid(bad.problems)
-    except GitHubTrouble as trouble:
-        return Outcome(verdict="incomplete", sentence=failure("Nothing was checked", trouble))
-    return replace(outcome, hints=_hints(job, outcome), nightly=preparation.route.nightly)
+    suite = load_suite(job.inputs.config)
+    preparation = Preparation(job, suite, route_for(job.event, job.inputs, suite.config.agent.model))
+    if settled := preparation.settled():
+        return settled
+    if job.inputs.plan_only:
+        return Outcome(verdict=None, sentence=f"The `{preparation.route.set_name}` set is to run.")
+    outcome = _run(job, suite, preparation.options())
+    return replace(
+        outcome, hints=_hints(job, outcome, looked_up=not preparation.gaps), nightly=preparation.route.nightly
+    )
 
 
 def _run(job: Job, suite: Suite, options: Options) -> Outcome:
@@ -68,17 +62,17 @@ def _run(job: Job, suite: Suite, options: Options) -> Outcome:
         run=run,
         out=options.out,
         baseline_path=saved if saved and saved.exists() else None,
-        options=options,
+        baseline=options.baseline,
+        accepted=frozenset() if options.accept == "all" else options.accept,
         model=options.model or suite.config.agent.model,
     )
 
 
-def _hints(job: Job, outcome: Outcome) -> tuple[str, ...]:
-    pull, options = job.event.pull, outcome.options
-    if not pull or not options:
+def _hints(job: Job, outcome: Outcome, looked_up: bool) -> tuple[str, ...]:
+    if not (pull := job.event.pull):
         return ()
     if lacks_secrets(pull) and not job.inputs.commit:
-        return (review.advice(pull),) if outcome.verdict == "incomplete" and not options.gaps else ()
+        return (review.advice(pull),) if outcome.verdict == "incomplete" and looked_up else ()
     if outcome.acceptable:
         again = "remove the label and add it again" if labelled(pull) else f"add the label `{LABEL}`"
         return (f"If this is intended, {again}: the check passes and the merge adopts the new level.",)

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from entrypoint import nightly, review
 from entrypoint.api import GitHubTrouble
-from entrypoint.comment import LIMIT, Comment
+from entrypoint.comment import LIMIT
 from entrypoint.job import Job
 from entrypoint.memo import Memo, accepted_keys, adds_label, labelled
 from entrypoint.outcome import Outcome
@@ -18,11 +19,12 @@ def announce(job: Job, outcome: Outcome) -> None:
     if job.inputs.shard or outcome.verdict is None or outcome.repeated:
         return
     if (pull := job.event.pull) and job.comment:
-        no_token = lacks_secrets(pull) and not job.inputs.commit
-        with _attempt(
-            "The comment was not written, so the report is in the job summary only", "pull-requests", no_token
-        ):
-            _comment(job, job.comment, pull, outcome)
+        expected = lacks_secrets(pull) and not job.inputs.commit
+        with _attempt("The report is in the job summary only", "pull-requests", expected):
+            memo = _memo(job, pull, outcome)
+            text = outcome.markdown(job.name, LIMIT - len(job.comment.head(memo)))
+            # A skip corrects an earlier comment, and is not worth a new one.
+            job.comment.write(memo, text, create=outcome.verdict != "skipped")
         if job.inputs.commit:
             with _attempt("The check was not set, so re-run the pull request's own job, which will adopt it", "checks"):
                 text = outcome.markdown(job.name, LIMIT - 1)
@@ -31,33 +33,27 @@ def announce(job: Job, outcome: Outcome) -> None:
         _nightly(job, outcome)
 
 
-def _comment(job: Job, comment: Comment, pull: Pull, outcome: Outcome) -> None:
-    assert outcome.verdict
-    accepted = outcome.options.accept if outcome.options else frozenset()
-    if not outcome.options and outcome.verdict != "skipped":  # a slip in the config undoes no acceptance
-        accepted = accepted_keys(pull, comment.memo, adds_label(job.event))
-    findings = outcome.run.findings if outcome.run else []
+def _memo(job: Job, pull: Pull, outcome: Outcome) -> Memo:
+    assert outcome.verdict and job.comment
     memo = Memo(
         commit=pull.head.sha,
         tested=job.event.sha,
         run_id=job.event.run_id,
         verdict=outcome.verdict,
-        reported=outcome.acceptable,
-        accepted=sorted(each.key for each in findings if each.status == "accepted")
-        if accepted == "all"
-        else sorted(accepted),
         labelled=labelled(pull),
-        firm=not outcome.run or bool(outcome.run.gaps) or any(each.kind == "must_pass" for each in findings),
-        model=outcome.model,
         reviewed=bool(job.inputs.commit),
     )
-    # A skip corrects an earlier comment, and is not worth a new one.
-    text = outcome.markdown(job.name, LIMIT - len(comment.head(memo)))
-    comment.write(memo, text, create=outcome.verdict != "skipped")
+    if run := outcome.run:
+        accepted = {each.key for each in run.findings if each.status == "accepted"} | outcome.accepted
+        firm = bool(run.gaps) or any(each.kind == "must_pass" for each in run.findings)
+        return replace(memo, reported=outcome.acceptable, accepted=sorted(accepted), firm=firm, model=outcome.model)
+    if outcome.verdict != "skipped" and (before := job.comment.memo):  # a slip in the config undoes no acceptance
+        return replace(memo, accepted=sorted(accepted_keys(pull, before, adds_label(job.event))), model=before.model)
+    return memo
 
 
 def _nightly(job: Job, outcome: Outcome) -> None:
-    before = outcome.options.baseline if outcome.options else None
+    before = outcome.baseline
     # A set that leaves cases out can pass while one of them is still broken.
     whole = outcome.run is not None and outcome.run.set == "full"
     recovered = outcome.verdict == "pass" and whole and before is not None and nightly.is_open(before)

@@ -4,15 +4,13 @@ import os
 import subprocess
 from collections.abc import MutableMapping
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 
+@dataclass(frozen=True)
 class Checkout:
-    def __init__(self, folder: Path) -> None:
-        """`folder` is any folder of the checkout, which need not sit at the top of the workspace."""
-        self.root = folder
-        top = self.text("rev-parse", "--show-toplevel")
-        self.root = Path(top) if top else Path.cwd()
+    root: Path
 
     def git(self, *arguments: str) -> bytes | None:
         """None if git cannot tell, as when the checkout is shallow or is no repository."""
@@ -40,8 +38,18 @@ class Checkout:
         header = self.text("cat-file", "commit", commit).partition("\n\n")[0]
         return [line.removeprefix("parent ") for line in header.split("\n") if line.startswith("parent ")]
 
+    def links(self) -> list[Path]:
+        entries = self.paths("ls-files", "--stage") or []
+        return [self.root / entry.partition("\t")[2] for entry in entries if entry.startswith("120000")]
+
     def relative(self, path: Path) -> str:
-        return Path(os.path.relpath(path, self.root)).as_posix()
+        return os.path.relpath(path, self.root)
+
+
+def find_checkout(folders: list[Path], commit: str) -> Checkout:
+    """It need not be at the top of the workspace, and the config may lie in a submodule or another checkout."""
+    tops = [Checkout(Path(top)) for folder in folders if (top := Checkout(folder).text("rev-parse", "--show-toplevel"))]
+    return next((each for each in tops if each.has(commit)), tops[0] if tops else Checkout(folders[-1]))
 
 
 def trust(config_folder: Path, workspace: Path, environ: MutableMapping[str, str]) -> None:

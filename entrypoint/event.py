@@ -20,7 +20,6 @@ class Event:
     url: str = ""  # of the repository's page
     default_branch: str = "main"
     protected: bool = False  # the ref is
-    deleted: bool = False  # the ref was, by this push
     pull: Pull | None = None
     group: MergeGroup | None = None
     action: str | None = None
@@ -54,7 +53,6 @@ def read_event(environ: Mapping[str, str]) -> Event:
         url=f"{environ.get('GITHUB_SERVER_URL') or 'https://github.com'}/{repository}",
         default_branch=payload.repository.default_branch,
         protected=environ.get("GITHUB_REF_PROTECTED") == "true",
-        deleted=payload.deleted,
         pull=payload.pull_request,
         group=payload.merge_group,
         action=payload.action,

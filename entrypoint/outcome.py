@@ -1,15 +1,14 @@
 """How a step ended, and how that reads."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from evalkit.cli import EXIT_CODES, EXIT_INVALID
+from evalkit.gate.baseline import Baseline
 from evalkit.gate.decision import Verdict
-from evalkit.pipeline.options import Options
 from evalkit.problems import Problem
-from evalkit.reports.blocks import Bullets, Heading, Line, Text, Tone, code, some
+from evalkit.reports.blocks import Bullets, Heading, Text, Tone, code, prose, some
 from evalkit.reports.markdown import render_blocks, render_markdown
 from evalkit.reports.run import Run
 
@@ -25,7 +24,8 @@ class Outcome:
     hints: tuple[str, ...] = ()  # what to do on GitHub, which the engine cannot know
     out: Path | None = None
     baseline_path: Path | None = None
-    options: Options | None = None  # what the run was asked
+    baseline: Baseline | None = None  # that the run was held against
+    accepted: frozenset[str] = frozenset()  # the keys that it was told to accept, whether or not it found them again
     model: str | None = None  # as configured
     nightly: bool = False
     repeated: bool = False  # the verdict of an earlier run, whose comment stands
@@ -49,18 +49,9 @@ class Outcome:
     def markdown(self, name: str, limit: int) -> str:
         """At most `limit` bytes."""
         before = render_blocks([Text(["Suite ", code(name[:100])], small=True)] if name else [])
-        after = render_blocks(Text(_line(hint)) for hint in self.hints)
+        after = render_blocks(Text(prose(hint)) for hint in self.hints)
         if self.run:
             return f"{before}{render_markdown(self.run, limit - len((before + after).encode()) - 1)}\n{after}"
         heading = Heading([f"evalkit: {self.verdict or 'will run'}"], TONES.get(self.verdict, "plain"), top=True)
-        problems = [Bullets(some(self.problems, lambda problem: _line(str(problem)), 10))] if self.problems else []
-        return before + render_blocks([heading, Text(_line(self.sentence)), *problems]) + after
-
-
-def invalid(problems: Iterable[Problem]) -> Outcome:
-    sentence = "Nothing was checked: the config, a case or an input needs fixing."
-    return Outcome(verdict="incomplete", sentence=sentence, problems=tuple(problems))
-
-
-def _line(sentence: str) -> Line:
-    return [code(part) if position % 2 else part for position, part in enumerate(sentence[:700].split("`"))]
+        problems = [Bullets(some(self.problems, lambda problem: prose(str(problem)), 10))] if self.problems else []
+        return before + render_blocks([heading, Text(prose(self.sentence)), *problems]) + after

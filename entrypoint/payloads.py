@@ -50,7 +50,6 @@ class Webhook(Payload):
     repository: Repo = Repo()
     pull_request: Pull | None = None
     merge_group: MergeGroup | None = None
-    deleted: bool = False
 
 
 class Sha(Payload):

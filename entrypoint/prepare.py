@@ -7,13 +7,14 @@ from pathlib import Path
 
 from entrypoint import merged
 from entrypoint.api import GitHubTrouble
+from entrypoint.checkout import Checkout
 from entrypoint.job import Job
 from entrypoint.lookup import Found, LookupFailed, failure, find_baseline
 from entrypoint.memo import LABEL, Memo, accepted_keys, adds_label, labelled, standing_verdict
 from entrypoint.nightly import range_note
 from entrypoint.outcome import Outcome
 from entrypoint.route import Route, lacks_secrets
-from entrypoint.watch import idle_patterns, touches
+from entrypoint.watch import idle_patterns, through_links, touches
 from evalkit.cases.case import Suite
 from evalkit.pipeline.options import Options
 from evalkit.skills.changed import cases_of_changed_skills
@@ -31,29 +32,7 @@ class Preparation:
 
     def settled(self) -> Outcome | None:
         """The outcome, if there is nothing to run."""
-        event, pull = self.job.event, self.job.event.pull
-        no_secrets = pull is not None and lacks_secrets(pull) and not self.job.inputs.commit
-        if (
-            pull
-            and (event.label or no_secrets)
-            and (verdict := standing_verdict(event, pull, self.memo, not no_secrets))
-        ):
-            sentence = f"`{pull.head.sha[:7]}` has been run already, and its report is in the pull request's comment."
-            return Outcome(verdict=verdict, sentence=sentence, repeated=True)
-        if not self.route.may_skip or self.changed is None or self._touched(self.changed):
-            return None
-        if self.job.inputs.model and not (self.found and self.found.baseline.model == self.job.inputs.model):
-            return None
-        since = (
-            f" since the baseline's commit `{self.found.commit or '':.7}`" if self.route.carries and self.found else ""
-        )
-        tracked = [self.job.checkout.root / path for path in self.job.checkout.paths("ls-files") or []]
-        idle = idle_patterns(self.suite, tracked)[:5] if tracked else []
-        return Outcome(
-            verdict="skipped",
-            sentence=f"Nothing under `watch` changed{since}, nor a case, a fixture or the config, so no agent was run.",
-            hints=tuple(f"`{pattern}` in `watch` matches no file." for pattern in idle),
-        )
+        return self._repeated() or self._skipped()
 
     def options(self) -> Options:
         inputs, event, found = self.job.inputs, self.job.event, self.found
@@ -71,9 +50,7 @@ class Preparation:
         return Options(
             out=out,
             set_name=self.route.set_name,
-            also=cases_of_changed_skills(self.suite, self._changed_or_all())
-            if self.route.kind != "full"
-            else frozenset(),
+            also=self._skill_cases(),
             k=inputs.k,
             model=inputs.model,
             shard=inputs.shard,
@@ -127,16 +104,45 @@ class Preparation:
             return self.job.comment.memo if self.job.comment else None
         return None
 
-    def _touched(self, changed: list[Path]) -> bool:
-        workflow = self.job.event.workflow  # it may set the model, the secrets or `setup`
-        if workflow and self.job.checkout.root / workflow in changed:
-            return True
-        return touches(self.suite, changed) or bool(cases_of_changed_skills(self.suite, changed))
+    def _repeated(self) -> Outcome | None:
+        event, pull = self.job.event, self.job.event.pull
+        no_secrets = pull is not None and lacks_secrets(pull) and not self.job.inputs.commit
+        if not pull or not (event.label or no_secrets):
+            return None
+        if not self.memo or not (verdict := standing_verdict(event, pull, self.memo, has_secrets=not no_secrets)):
+            return None
+        sentence = f"`{pull.head.sha[:7]}` has been run already, and its report is in the pull request's comment."
+        if verdict != self.memo.verdict:
+            sentence += f" The label `{LABEL}` " + ("accepts that." if verdict == "pass" else "has been removed.")
+        return Outcome(verdict=verdict, sentence=sentence, repeated=True)
 
-    def _changed_or_all(self) -> list[Path]:
-        if self.changed is not None:
-            return self.changed
-        return [self.job.checkout.root / path for path in self.job.checkout.paths("ls-files") or []]
+    def _skipped(self) -> Outcome | None:
+        job, suite = self.job, self.suite
+        if not self.route.may_skip or self.changed is None:
+            return None
+        changed = through_links(self.changed, job.checkout.links())
+        if job.event.workflow and job.checkout.root / job.event.workflow in changed:  # it may set the model, or `setup`
+            return None
+        if touches(suite, changed) or cases_of_changed_skills(suite, changed):
+            return None
+        if job.inputs.model and not (self.found and self.found.baseline.model == job.inputs.model):
+            return None
+        since = " since the baseline" if self.route.carries else ""
+        tracked = Checkout(suite.root).paths("ls-files")
+        idle = idle_patterns(suite.config.watch or [], tracked) if tracked else []
+        return Outcome(
+            verdict="skipped",
+            sentence=f"Nothing under `watch` changed{since}, nor a case, a fixture or the config, so no agent was run.",
+            hints=tuple(f"`{pattern}` in `watch` matches no file." for pattern in idle[:5]),
+        )
+
+    def _skill_cases(self) -> frozenset[str]:
+        if self.route.kind == "full":
+            return frozenset()
+        checkout, changed = self.job.checkout, self.changed
+        if changed is None:  # any skill may have
+            changed = [checkout.root / path for path in checkout.paths("ls-files", "*SKILL.md") or []]
+        return cases_of_changed_skills(self.suite, changed)
 
     def _adds_config(self) -> bool:
         config = self.suite.config_file

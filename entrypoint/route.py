@@ -46,7 +46,7 @@ def route_for(event: Event, inputs: Inputs, configured_model: str | None) -> Rou
         return Route(kind="queue", branch=branch, set_name=smoke, may_skip=True)
     if event.name in ("pull_request", "merge_group"):
         raise InvalidInput(Problem(f"The payload of this `{event.name}` event does not describe one."))
-    if event.name == "push" and event.branch and not event.branch.startswith(QUEUE) and not event.deleted:
+    if event.name == "push" and event.branch and not event.branch.startswith(QUEUE):
         return Route(kind="push", branch=event.branch, set_name=smoke, carries=True, may_skip=not inputs.accept)
 
     # A schedule only ever runs on the default branch, and its payload may not name that.

@@ -1,8 +1,8 @@
-"""Whether a change touches anything that makes up the agent or its suite. Pure."""
+"""Whether a change touches anything that makes up the agent or its suite."""
 
 import os
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
@@ -10,36 +10,37 @@ from pathspec import GitIgnoreSpec
 from evalkit.cases.case import Suite
 
 
-def touches(suite: Suite, changed: Iterable[Path]) -> bool:
-    """`changed` holds absolute paths."""
-    own, paths, sources = _own_paths(suite), list(changed), suite.config.cases
-    if suite.config.watch is None or any(path in own or not own.isdisjoint(path.parents) for path in paths):
-        return bool(paths)
-    names = _names(suite, paths)
-    # By pattern too, since a case file that was removed is no longer in the suite.
-    if _matches(_patterns([sources] if isinstance(sources, str) else sources), names):
+def touches(suite: Suite, changed: Sequence[Path]) -> bool:
+    """`changed` holds absolute paths. A submodule changes as one path, above the files that matter."""
+    if suite.config.watch is None:
+        return bool(changed)
+    own = {
+        suite.config_file,
+        *(path for case in suite.cases for path in (case.file, case.fixture, *case.files) if path),
+    }
+    own |= {path.resolve() for path in own}
+    above = {parent for path in own for parent in path.parents}
+    if any(path in own or path in above or not own.isdisjoint(path.parents) for path in changed):
         return True
-    patterns = _patterns(suite.config.watch)
-    # A submodule or a link changes as one path, above the files that a pattern names.
-    above = any(pattern.lstrip("/").startswith(f"{name}/") for name in names for pattern in patterns)
-    return above or _matches(patterns, names)
+    names = [os.path.relpath(path, suite.root) for path in changed]
+    sources = [suite.config.cases] if isinstance(suite.config.cases, str) else suite.config.cases
+    # The cases by pattern too, since a file that was removed is no longer in the suite.
+    return any(
+        _matches(patterns, names) or any(each.lstrip("/").startswith(f"{name}/") for name in names for each in patterns)
+        for patterns in (_patterns(suite.config.watch), _patterns(sources))
+    )
 
 
-def idle_patterns(suite: Suite, files: Iterable[Path]) -> list[str]:
-    """Those that match none of the files: a typing mistake there would skip every change."""
-    names, patterns = _names(suite, files), _patterns(suite.config.watch or [])
-    return [pattern for pattern in patterns if not pattern.startswith("!") and not _matches([pattern], names)]
+def through_links(changed: Sequence[Path], links: Iterable[Path]) -> list[Path]:
+    """The changed files, also under the names that symbolic links give them."""
+    targets = [(link, Path(os.path.realpath(link))) for link in links]
+    linked = [link / path.relative_to(to) for link, to in targets for path in changed if path.is_relative_to(to)]
+    return [*changed, *linked]
 
 
-def _own_paths(suite: Suite) -> set[Path]:
-    paths = {suite.config_file}
-    for case in suite.cases:
-        paths.update(filter(None, (case.file, case.fixture, *case.files)))
-    return {form for path in paths for form in (Path(os.path.normpath(path)), path.resolve())}
-
-
-def _names(suite: Suite, paths: Iterable[Path]) -> list[str]:
-    return [os.path.relpath(path, suite.root) for path in paths]
+def idle_patterns(watch: list[str], names: list[str]) -> list[str]:
+    """Those that match none of the files in the config's folder: a typing mistake would skip every change."""
+    return [each for each in _patterns(watch) if not each.startswith(("!", "../")) and not _matches([each], names)]
 
 
 def _patterns(watch: list[str]) -> list[str]:

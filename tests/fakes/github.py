@@ -126,6 +126,7 @@ class FakeGitHub:
             if fault.times > 0 and re.search(fault.pattern, f"{request.method} {request.path}"):
                 fault.times -= 1
                 return fault
+        return None
 
     def _storage(self, request):
         if "Authorization" in request.headers:

@@ -149,7 +149,7 @@ def test_passing_trouble_is_retried_and_lasting_trouble_fails_the_lookup(repo, h
     hub.fail(path, 502, times=2)
     assert look().commit == first
     hub.fail(path, 503)
-    with pytest.raises(LookupFailed, match="503.*Re-run this job") as failed:
+    with pytest.raises(LookupFailed, match=r"503.*Re-run this job") as failed:
         look()
     assert "signed" not in str(failed.value)
 

@@ -33,8 +33,8 @@ def test_with_no_watch_everything_counts(project, suite_watching):
     assert touches(suite_watching(), [project.path / "README.md"])
 
 
-def test_a_pattern_that_matches_nothing_is_named(project, suite_watching):
-    assert idle_patterns(suite_watching("promts/**", "*.py"), [project.path / "bot/agent.py"]) == ["promts/**"]
+def test_a_pattern_that_matches_nothing_is_named():
+    assert idle_patterns(["promts/**", "*.py", "!old", "../shared"], ["agent.py"]) == ["promts/**"]
 
 
 def test_a_skip_corrects_a_red_comment_and_looks_no_baseline_up(repo):
@@ -48,11 +48,13 @@ def test_a_skip_corrects_a_red_comment_and_looks_no_baseline_up(repo):
     assert "regression" not in comment
 
 
-def test_a_file_moved_out_of_watch_and_the_workflow_both_count(repo):
-    repo.commit({"agent/tool.py": "print('a tool')"})
+def test_a_file_moved_out_of_watch_a_links_target_and_the_workflow_all_count(repo):
+    (repo.path / "agent/shared").symlink_to("../library")
+    repo.commit({"agent/tool.py": "print('a tool')", "library/rules.md": "Be kind."})
+    linked = repo.open_pull({"library/rules.md": "Be curt."})
     moved = repo.open_pull({"agent/tool.py": None, "attic/tool.py": "print('a tool')"})
     workflow = repo.open_pull({".github/workflows/evalkit.yml": "on: push"})
-    for pull, depth in ((moved, 1), (moved, None), (workflow, 1)):
+    for pull, depth in ((moved, 1), (moved, None), (linked, 1), (workflow, 1)):
         step = repo.check(pull, depth=depth, plan_only="true")
         assert (step.verdict, step.outputs["will-run"], step.calls, repo.comments(pull)) == ("", "true", 0, [])
 
@@ -86,3 +88,12 @@ def test_a_push_that_graded_nothing_hides_nothing_from_the_next(repo):
 def test_another_model_in_the_input_is_gated_though_no_file_changed(repo):
     step = repo.check(repo.open_pull({"README.md": "More."}), model="small")
     assert (step.verdict, step.report["k"]) == ("regression", 5)
+
+
+def test_a_changed_skill_brings_its_cases_though_they_are_not_smoke(repo):
+    skill = "---\nname: haggle\ndescription: {}\n---\nHaggle.\n"
+    case = {"id": "no-haggling", "input": "refunds", "checks": [{"type": "skill_not_loaded", "name": "haggle"}]}
+    repo.commit({".claude/skills/haggle/SKILL.md": skill.format("Use for prices."), "cases/skill.json": case})
+    repo.on("push")
+    step = repo.check(repo.open_pull({".claude/skills/haggle/SKILL.md": skill.format("Use always.")}))
+    assert "no-haggling" in [case["id"] for case in step.report["cases"]]

@@ -134,3 +134,16 @@ def test_a_cancelled_job_is_incomplete_and_leaves_no_process(repo, tmp_path, dur
     assert step.verdict == "incomplete"
     with pytest.raises(ProcessLookupError):
         os.kill(int((tmp_path / "pid").read_text()), 0)
+
+
+def test_a_suite_in_a_folder_watches_and_keeps_its_baseline_there(empty):
+    files = {f"bots/a/{name}": content for name, content in empty.files().items()}
+    empty.commit(files | prompt())
+    baseline = empty.on("push", config="bots/a/evalkit.yaml").baseline
+    empty.hub.artifacts.clear()
+    empty.commit({"bots/a/baselines/baseline.json": baseline})
+    pull = empty.open_pull(prompt("refunds"))
+    assert empty.check(pull, config="bots/a/evalkit.yaml").verdict == "skipped"
+    step = empty.check(empty.update(pull, {"bots/a/agent/prompt.md": "Changed."}), config="bots/a/evalkit.yaml")
+    assert step.verdict == "regression"
+    assert "file=bots/a/cases/support.yaml" in step.commands[-1]
