@@ -77,28 +77,30 @@ class _Wording:
             elif keys not in parents:
                 yield self._wrong_type(keys, found)
 
-    def _at(self, keys: _Keys, message: str, fix: str) -> Problem:
+    def _at(self, keys: _Keys, message: str, fix: str, *, named: bool = True) -> Problem:
+        """Placed on the key as it was written. If `named`, the key is the message's subject."""
         keys = (self.written.get(str(keys[0]), keys[0]), *keys[1:]) if keys else ()
         name = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys).lstrip(".")
-        return self.document.problem(message.replace("\0", f"`{name}`" if name else "This", 1), fix, keys)
+        subject = f"`{name}` " if name else "This "
+        return self.document.problem(subject + message if named else message, fix, keys)
 
     def _problem(self, keys: _Keys, error: Any) -> Problem:
         cause = error.get("ctx", {}).get("error")
         if isinstance(cause, Mistake):
-            return self._at((*keys, *cause.at), cause.message, cause.fix)
+            return self._at((*keys, *cause.at), cause.message, cause.fix, named=False)
         if cause:
-            return self._at(keys, f"\0: {cause}" if keys else str(cause), "")
+            return self._at(keys, str(cause), "", named=False)
         if _is_unknown(error):
             known = ", ".join(_fields(self._owner(keys)))
-            return self._at(keys, "\0 is not a known key.", self._nearest(keys) or f"Use one of: {known}.")
+            return self._at(keys, "is not a known key.", self._nearest(keys) or f"Use one of: {known}.")
         if error["type"] == "missing":
-            return self._at(keys, "\0 is missing.", "Add it.")
+            return self._at(keys, "is missing.", "Add it.")
         if error["type"].endswith("too_short"):
-            return self._at(keys, "\0 is empty.", "Fill it in.")
+            return self._at(keys, "is empty.", "Fill it in.")
         choices = error.get("ctx", {}).get("expected", "").split("'")[1::2]
         rule = error["msg"].removeprefix("Input ")
         fix = did_you_mean(str(error["input"]), choices) or "Correct it."
-        return self._at(keys, f"\0 {rule[0].lower()}{rule[1:]}, not {_shown(error['input'])}.", fix)
+        return self._at(keys, f"{rule[0].lower()}{rule[1:]}, not {_shown(error['input'])}.", fix)
 
     def _wrong_type(self, keys: _Keys, errors: list[Any]) -> Problem:
         wanted, given = " or ".join(dict.fromkeys(map(_wanted, errors))), errors[0]["input"]
@@ -109,7 +111,7 @@ class _Wording:
             fix = "Put it in [square brackets]."
         if errors[0]["type"] == "model_type":
             fix = f"Its keys are: {', '.join(_fields(self._owner((*keys, ''))))}."
-        return self._at(keys, f"\0 should be {wanted}, not {_shown(given)}.", fix)
+        return self._at(keys, f"should be {wanted}, not {_shown(given)}.", fix)
 
     def _owner(self, keys: _Keys) -> type[BaseModel]:
         """The model that the last key belongs to."""

@@ -120,6 +120,8 @@ def test_variables_are_left_for_the_run_and_a_body_keeps_its_types(project, monk
         ("checks: [{type: json_path, path: '$.a[', equals: 1}]", "not a valid JSONPath"),
         ("checks: [{type: json_schema, schema: {type: objct}}]", "schema is not valid at $.type"),
         ("checks: [{type: json_schema, schema: {pattern: (}}]", "schema is not valid at $.pattern"),
+        ("checks: [{type: json_schema, schema: {items: {requird: [a]}}}]", "Did you mean `required`?"),
+        ("checks: [{type: json_schema, schema: {$ref: '#/type', type: array}}]", "names nothing within"),
         ("checks: [{type: json_schema, schema: absent.json}]", "names no file"),
         ("checks: [{type: file_exists, path: a/../../b}]", "not a path within the workspace"),
         ("checks: [{type: unchanged, paths: [/etc]}]", "not a path within the workspace"),

@@ -67,6 +67,8 @@ def fault(check, **reply):
         ("json_schema, schema: {required: [paid], additionalProperties: True}", INVOICE, None),
         ("json_schema, schema: {properties: {a: {type: integer}}}", '{"a": "1"}', "at $.a: '1' is not of type"),
         ("json_schema, schema: {$ref: '#/$defs/a', $defs: {a: {type: array}}}", "{}", "not of type 'array'"),
+        ("json_schema, schema: {multipleOf: 0.01}", "19.99", None),
+        ("json_schema, schema: {multipleOf: 0.01}", 19.995, "not a multiple of 0.01"),
         ("json_schema, schema: {type: number}", "NaN", "expected JSON"),
     ],
 )

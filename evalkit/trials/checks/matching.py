@@ -37,7 +37,7 @@ def compile_path(path: str) -> Any:
 
     try:
         query = jsonpath.compile(path)
-    except (jsonpath.JSONPathError, re.error, RecursionError, ValueError) as error:
+    except (jsonpath.JSONPathError, re.error, RecursionError, OverflowError, ValueError) as error:
         reason = str(error).partition("\n")[0]
     else:
         if isinstance(query, jsonpath.JSONPath):
@@ -59,6 +59,8 @@ def time_limit() -> Iterator[None]:
         yield
     except RecursionError:
         raise MissingEvidence("the value, or a `$ref` that leads back to itself, is nested too deeply") from None
+    except (MemoryError, OverflowError, ValueError) as error:
+        raise MissingEvidence(f"gave up matching: {error!r}") from None
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, before)
