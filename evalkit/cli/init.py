@@ -10,14 +10,15 @@ from pathlib import Path
 
 import click
 
+from evalkit.cases.case import Suite
 from evalkit.cases.load import load_suite
 from evalkit.cli.shared import config_option
 from evalkit.config import AgentConfig
 from evalkit.documents.document import Document
 from evalkit.documents.validation import validate
+from evalkit.init import workflow
 from evalkit.init.detect import Found, find_agent, skills_agent
 from evalkit.init.starter import starter_files
-from evalkit.init.workflow import ACTION, default_action, programs_beyond_the_image, render_workflow, secrets
 from evalkit.problems import InvalidInput, Problem
 
 IGNORED = ("evalkit-out/", ".evalkit/")
@@ -36,7 +37,7 @@ def command(config: Path, action: str | None, host: bool | None, hook: bool, **k
     """Write a config, a first case and the workflow. Overwrites nothing."""
     config = config.parent.resolve() / config.name
     root = config.parent
-    action = action or default_action()
+    action = action or workflow.default_action()
     named = {kind: value for kind, value in kinds.items() if value}
     _check_options(config, action, named, hook)
 
@@ -54,11 +55,9 @@ def command(config: Path, action: str | None, host: bool | None, hook: bool, **k
     name = "-".join(word for word in re.findall(r"\w+", str(place.with_suffix("")), re.ASCII) if word != "evalkit")
     name = name or ("" if str(place) == "evalkit.yaml" else place.suffix[1:])
     job = f"evalkit-{name}" if name else "evalkit"
-    if host is None and (programs := programs_beyond_the_image(suite)):
-        host = True
-        click.echo(f"       The image has no {', '.join(programs)}, so the workflow uses the host action.")
-    workflow = render_workflow(suite, repository, name=name, action=action, host=bool(host), branch=_base_branch(root))
-    _create(repository / f".github/workflows/{job}.yml", workflow)
+    host = _needs_the_host(suite) if host is None else host
+    text = workflow.render_workflow(suite, repository, name=name, action=action, host=host, branch=_base_branch(root))
+    _create(repository / f".github/workflows/{job}.yml", text)
     if not os.path.lexists(repository / ".gitignore"):
         _create(repository / ".gitignore", "".join(f"{pattern}\n" for pattern in IGNORED))
     if hook:
@@ -68,7 +67,7 @@ def command(config: Path, action: str | None, host: bool | None, hook: bool, **k
         )
         _create(root / _git(root, "rev-parse", "--git-path", "hooks/pre-push"), script, 0o777)
 
-    _print_next_steps(config, action, secrets(suite), job, repository)
+    _print_next_steps(suite, action, job, repository)
 
 
 def _check_options(config: Path, action: str, named: dict[str, str], hook: bool) -> None:
@@ -94,6 +93,14 @@ def _named_agent(kind: str, value: str) -> Found:
     return Found(description=value, agent=validate(AgentConfig, option))
 
 
+def _needs_the_host(suite: Suite) -> bool:
+    lacking = workflow.programs_beyond_the_image(suite)
+    lacking += ["way to the job's localhost"] if workflow.expects_a_local_server(suite) else []
+    if lacking:
+        click.echo(f"       The container has no {', '.join(lacking)}, so this takes the host action.")
+    return bool(lacking)
+
+
 def _create(path: Path, text: str, mode: int = 0o666) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
@@ -117,12 +124,15 @@ def _base_branch(folder: Path) -> str:
     return remote or usual or _git(folder, "branch", "--show-current") or "main"
 
 
-def _print_next_steps(config: Path, action: str, keys: list[str], job: str, repository: Path) -> None:
+def _print_next_steps(suite: Suite, action: str, job: str, repository: Path) -> None:
+    config = suite.config_file
     option = "" if config == Path.cwd() / "evalkit.yaml" else f" --config {shlex.quote(os.path.relpath(config))}"
     steps = [f"Try it: evalkit run{option}"]
-    if action == ACTION:
-        steps.append(f"In the workflow, replace {ACTION.partition('@')[0]} with the repository that evalkit came from.")
-    if keys:
+    if action.startswith("EVALKIT_OWNER/"):
+        steps.append("In the workflow, replace EVALKIT_OWNER with the owner of evalkit's repository.")
+    if workflow.expects_a_local_server(suite):
+        steps.append("Start the agent's server in the workflow, or have evalkit start it with `agent.http.start`.")
+    if keys := workflow.secrets(suite):
         steps.append(f"Add to the repository's secrets: {', '.join(keys)}.")
     if _git(repository, "rev-parse", "--git-dir") and not _git(repository, "check-ignore", IGNORED[0]):
         steps.append(f"Add {' and '.join(IGNORED)} to .gitignore.")

@@ -51,6 +51,12 @@ def programs_beyond_the_image(suite: Suite) -> list[str]:
     return sorted(NOT_IN_THE_IMAGE.intersection(started))
 
 
+def expects_a_local_server(suite: Suite) -> bool:
+    """One that the job has to start, and that a container could not reach."""
+    endpoint = endpoint_of(suite.config.agent)
+    return bool(endpoint and not endpoint.start and re.match(r"https?://(localhost\b|127\.|\[::1])", endpoint.url))
+
+
 def secrets(suite: Suite) -> list[str]:
     agent, endpoint = suite.config.agent, endpoint_of(suite.config.agent)
     texts = [*agent.env.values(), *([endpoint.url, *endpoint.headers.values()] if endpoint else [])]
@@ -84,7 +90,7 @@ def render_workflow(suite: Suite, repository: Path, *, name: str, action: str, h
 
 def _installs(suite: Suite, *, node: bool) -> list[str]:
     def first(installs: dict[str, str]) -> list[str]:
-        return [command for file, command in installs.items() if (suite.root / file).is_file()][:1]
+        return [command for file, command in installs.items() if _declares_packages(suite.root / file)][:1]
 
     agent, endpoint = suite.config.agent, endpoint_of(suite.config.agent)
     if agent.claude_code:
@@ -92,3 +98,8 @@ def _installs(suite: Suite, *, node: bool) -> list[str]:
     else:
         python = [] if endpoint and not endpoint.start else first(PYTHON_INSTALLS)
     return [*python, *(first(NODE_INSTALLS) if node else [])]
+
+
+def _declares_packages(file: Path) -> bool:
+    # Many a pyproject.toml holds only the settings of tools.
+    return file.is_file() and (file.name != "pyproject.toml" or b"dependencies" in file.read_bytes())

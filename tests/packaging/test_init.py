@@ -123,6 +123,17 @@ def test_the_commands_of_existing_cases_pick_the_action(project, check, host):
     assert not (project.path / "cases/first.yaml").exists()
 
 
+def test_a_server_on_localhost_gets_the_host_action(project):
+    assert "agent.http.start" in init(project, {}, "--http", "http://localhost:8000/chat").stdout
+    assert "/host@" in action_step(project)["uses"]
+
+
+def test_a_pyproject_of_only_settings_is_not_installed(project):
+    init(project, {"agent.py": "def run(prompt): ...", "pyproject.toml": "[tool.ruff]\nline-length = 100"})
+
+    assert "setup" not in action_step(project)["with"]
+
+
 def test_nothing_is_overwritten(project):
     call("git", "init", "--quiet", cwd=project.path)
     case = "{id: mine, input: Hi, checks: [{type: contains, value: Hi}]}"
