@@ -117,6 +117,7 @@ class Rounds:
             raise Trouble(f"The agent needs {names}, which {'is' if len(missing) == 1 else 'are'} not set.")
         environ = agent_environment(config.agent, self.plan.model) | Family(self._start.journal.run_id).mark
         workspaces = await self._stack.enter_async_context(Workspaces(suite, environ, self._start.journal.run_id))
+        await workspaces.load_checks()
         agent = await self._stack.enter_async_context(open_agent(suite, environ, self.ledger))
         return Runner(
             attempts=Attempts(agent, workspaces, self.ledger, self.plan.model, config),

@@ -12,10 +12,12 @@ from typing import Any, Self
 
 from evalkit.cases.case import Suite
 from evalkit.problems import InvalidInput, Problem
+from evalkit.trials.agents.base import Trouble
 from evalkit.trials.agents.wire import parse_json
 from evalkit.trials.process import OUTPUT_LIMIT, Family, kill_group, spawned
 
 WORKER = Path(__file__).with_name("python_worker.py")
+IMPORT_SECONDS = 300
 
 
 @dataclass
@@ -93,8 +95,20 @@ class PythonHost:
             await asyncio.gather(self._starting, return_exceptions=True)
         await self._stack.aclose()
 
-    async def start(self) -> socket.socket:
-        """Raises `Raised` if the import does."""
+    async def load(self, what: str) -> None:
+        """Imports now, so that a wrong name costs no trial. `what` is the setting that the functions come from."""
+        try:
+            await asyncio.wait_for(self._worker(), IMPORT_SECONDS)
+        except TimeoutError:
+            raise Trouble(f"Importing {what} took more than {IMPORT_SECONDS} s.", passing=False) from None
+        except Raised as raised:
+            # With no line of the project's own in the traceback, it is the name that is wrong.
+            if raised.name in ("ModuleNotFoundError", "AttributeError") and not raised.place:
+                fix = "Name a function as `module:function`, importable from the config's folder."
+                raise InvalidInput(Problem(f"{what}: {raised}.", fix, self._suite.config_file)) from None
+            raise Trouble(f"Importing {what} raised {raised}", passing=False) from None
+
+    async def _worker(self) -> socket.socket:
         self._starting = self._starting or asyncio.create_task(self._start(self._preload))
         return await asyncio.shield(self._starting)
 
@@ -124,7 +138,7 @@ class PythonHost:
         self, env: Mapping[str, str] | None = None, port_swaps: Mapping[int, int] | None = None
     ) -> AsyncIterator[Session]:
         """A process of its own, killed with its children at the end."""
-        control, family = await self.start(), Family()
+        control, family = await self._worker(), Family()
         ours, theirs = socket.socketpair()
         with theirs, suppress(OSError):  # a dead worker shows below, as a process that does not answer
             socket.send_fds(control, [b"."], [theirs.fileno()])

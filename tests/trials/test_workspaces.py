@@ -98,6 +98,10 @@ def test_a_python_check_runs_in_the_project(project, fixture):
     cases = [case("touch made", has), case("true", has, "b"), case("true", bad, "c")]
     project.suite({**SHELL, "interpreter": sys.executable}, cases)
     assert outcomes(project) == {"a": "pass", "b": "fail", "c": "error"}
+    project.suite(
+        {**SHELL, "interpreter": sys.executable}, [case("true", [{"type": "python", "function": "mien:has"}])]
+    )
+    assert "mien" in project.evalkit("run", expect=2).stderr
 
 
 def contents(top):

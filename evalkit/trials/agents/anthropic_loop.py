@@ -15,7 +15,6 @@ from evalkit.trials.agents.base import Agent, AgentFailure, Request, Send, Troub
 from evalkit.trials.agents.chat import text_of
 from evalkit.trials.agents.conversation import split_system
 from evalkit.trials.agents.outages import blame
-from evalkit.trials.agents.python import start_host
 from evalkit.trials.python_host import PythonHost, Raised, Session
 from evalkit.trials.record import Reply, as_text
 
@@ -125,5 +124,5 @@ async def open_anthropic_loop(suite: Suite, environ: dict[str, str]) -> AsyncIte
         ) as client,
     ):
         if parts.tools:
-            await start_host(host, suite, "`agent.anthropic.tools`")
+            await host.load("`agent.anthropic.tools`")
         yield LoopAgent(client, agent.anthropic, parts, host)

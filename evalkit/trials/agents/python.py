@@ -1,19 +1,15 @@
 """An agent that is a Python function in the project."""
 
-import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from evalkit.cases.case import Input, Suite
-from evalkit.problems import InvalidInput, Problem
-from evalkit.trials.agents.base import Agent, AgentFailure, Request, Send, Trouble
+from evalkit.trials.agents.base import Agent, AgentFailure, Request, Send
 from evalkit.trials.agents.outages import blame
 from evalkit.trials.agents.replies import is_reply, parse_reply
 from evalkit.trials.python_host import PythonHost, Raised, Returned
 from evalkit.trials.record import Reply
-
-IMPORT_SECONDS = 300
 
 
 @dataclass(frozen=True)
@@ -42,23 +38,9 @@ def _reply(returned: Returned, sent: Input) -> Reply:
     return parse_reply(value, sent) if is_reply(value) else Reply(output=value)
 
 
-async def start_host(host: PythonHost, suite: Suite, what: str) -> None:
-    """`what` names the setting that the functions come from."""
-    try:
-        await asyncio.wait_for(host.start(), IMPORT_SECONDS)
-    except TimeoutError:
-        raise Trouble(f"Importing {what} took more than {IMPORT_SECONDS} s.", passing=False) from None
-    except Raised as raised:
-        # With no line of the project's own in the traceback, it is the name that is wrong.
-        if raised.name in ("ModuleNotFoundError", "AttributeError") and not raised.place:
-            fix = "Name a function as `module:function`, importable from the config's folder."
-            raise InvalidInput(Problem(f"{what}: {raised}.", fix, suite.config_file)) from None
-        raise Trouble(f"Importing {what} raised {raised}", passing=False) from None
-
-
 @asynccontextmanager
 async def open_python(suite: Suite, environ: dict[str, str]) -> AsyncIterator[Agent]:
     target = suite.config.agent.python or ""
     async with PythonHost(suite, environ, [target]) as host:
-        await start_host(host, suite, "`agent.python`")
+        await host.load("`agent.python`")
         yield PythonAgent(host, target)

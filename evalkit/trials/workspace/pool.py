@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, Self
 
 from evalkit.cases.case import Case, Suite
 from evalkit.trials.agents.base import Trouble
+from evalkit.trials.checks.custom import Python
 from evalkit.trials.process import Family
 from evalkit.trials.python_host import PythonHost
 from evalkit.trials.workspace import files
@@ -39,7 +40,9 @@ class Workspaces:
         self._top = os.path.realpath(tempfile.mkdtemp(prefix=f"evalkit-{name}-"))
         self._numbers = count()
         self._threads = ThreadPoolExecutor(os.cpu_count())
-        python, store = PythonHost(suite, environ), Store(Path(self._top, "store"))
+        checks = (check for case in suite.cases for check in case.checks)
+        self._functions = sorted({check.function for check in checks if isinstance(check, Python)})
+        python, store = PythonHost(suite, environ, self._functions), Store(Path(self._top, "store"))
         self._services = Services(store, environ, python, suite.config.agent.timeout, self._top, self._in_thread)
         self._images: dict[Recipe, Image | Trouble] = {}
         self._building: defaultdict[Recipe, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -53,6 +56,10 @@ class Workspaces:
         await self._services.python.__aexit__()
         self._threads.shutdown(cancel_futures=True)
         files.remove(self._top)
+
+    async def load_checks(self) -> None:
+        if self._functions:
+            await self._services.python.load("a `python` check")
 
     @asynccontextmanager
     async def fresh(self, case: Case) -> AsyncIterator[Workspace]:
