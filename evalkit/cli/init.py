@@ -128,8 +128,8 @@ def _print_next_steps(suite: Suite, action: str, job: str, repository: Path) -> 
     config = suite.config_file
     option = "" if config == Path.cwd() / "evalkit.yaml" else f" --config {shlex.quote(os.path.relpath(config))}"
     steps = [f"Try it: evalkit run{option}"]
-    if action.startswith("EVALKIT_OWNER/"):
-        steps.append("In the workflow, replace EVALKIT_OWNER with the owner of evalkit's repository.")
+    if action.startswith(workflow.NO_OWNER):
+        steps.append(f"In the workflow, replace {workflow.NO_OWNER} with the owner of evalkit's repository.")
     if workflow.expects_a_local_server(suite):
         steps.append("Start the agent's server in the workflow, or have evalkit start it with `agent.http.start`.")
     if keys := workflow.secrets(suite):

@@ -12,8 +12,9 @@ from evalkit.init.starter import provider_keys
 from evalkit.problems import InvalidInput, Problem
 from evalkit.trials.environment import VARIABLE, endpoint_of
 
-# Where the action is published. No GitHub account can have this name, so it can never run a stranger's code.
-ACTION = "EVALKIT_OWNER/evalkit@v0.1.0"
+# An ordinary GitHub account cannot have an underscore in its name, so a stranger cannot simply register this.
+NO_OWNER = "EVALKIT_OWNER"
+ACTION = f"{NO_OWNER}/evalkit@v0.1.0"  # where the action is published
 
 NODE = {"node", "npm", "npx", "yarn", "pnpm", "tsx"}
 NOT_IN_THE_IMAGE = NODE | {"bun", "deno", "go", "cargo", "java", "mvn", "gradle", "dotnet", "ruby", "bundle", "php"}
