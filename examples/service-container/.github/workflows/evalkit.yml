@@ -42,7 +42,7 @@ jobs:
 
   evalkit:
     needs: image
-    if: ${{ !cancelled() }} # a skipped job would count as a pass; with no image, the run is incomplete
+    if: always() # a skipped job would count as a pass; with no image, the run is incomplete
     runs-on: ubuntu-latest
     permissions:
       contents: read

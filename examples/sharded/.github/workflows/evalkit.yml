@@ -46,7 +46,7 @@ jobs:
 
   evalkit:
     needs: shard
-    if: ${{ !cancelled() }} # a skipped job would count as a pass; with a shard missing, the run is incomplete
+    if: always() # a skipped job would count as a pass; with a shard missing, the run is incomplete
     runs-on: ubuntu-latest
     permissions:
       contents: read
