@@ -72,7 +72,7 @@ def _hints(job: Job, outcome: Outcome, looked_up: bool) -> tuple[str, ...]:
     if not (pull := job.event.pull):
         return ()
     if lacks_secrets(pull) and not job.inputs.commit:
-        return (review.advice(pull),) if outcome.verdict == "incomplete" and looked_up else ()
+        return (review.advice(pull),) if outcome.exit_code and looked_up else ()
     if outcome.acceptable:
         again = "remove the label and add it again" if labelled(pull) else f"add the label `{LABEL}`"
         return (f"If this is intended, {again}: the check passes and the merge adopts the new level.",)

@@ -29,7 +29,7 @@ def announce(job: Job, outcome: Outcome) -> None:
             with _attempt("The check was not set, so re-run the pull request's own job, which will adopt it", "checks"):
                 text = outcome.markdown(job.name, LIMIT - 1)
                 review.post_check(job.api, job.event, job.inputs.commit, outcome.exit_code == 0, text)
-    elif outcome.nightly or job.event.name == "schedule":
+    elif outcome.nightly or (job.event.name == "schedule" and not outcome.run):
         _nightly(job, outcome)
 
 

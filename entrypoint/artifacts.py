@@ -6,7 +6,7 @@ from posixpath import basename
 
 from entrypoint.ancestry import Ancestry
 from entrypoint.api import PAGE
-from entrypoint.payloads import Artifact, Artifacts, WorkflowRun, WorkflowRuns
+from entrypoint.payloads import Artifact, Artifacts, Origin, WorkflowRun, WorkflowRuns
 
 TRUSTED_EVENTS = ("push", "schedule", "workflow_dispatch")
 # A maintainer's run of a fork's commit is a dispatch on the base branch too. Its title, which the code under test
@@ -39,6 +39,7 @@ class Search:
         self.seen: dict[int, Artifact] = {}
         self.runs: dict[int, WorkflowRun | None] = {}
         self.branch_runs: list[WorkflowRun] | None = None
+        self.unasked: list[WorkflowRun] = []
 
         first = self._list("actions/artifacts")
         steps = {one.id > other.id for one, other in pairwise(first.artifacts)}
@@ -52,6 +53,11 @@ class Search:
     @property
     def left(self) -> int:
         return self.limit - self.api.calls
+
+    @property
+    def buried(self) -> bool:
+        """Having found none: whether there may be one that the calls did not reach. Behind an expired one, none is."""
+        return bool(self.unread and self.unasked) and not any(artifact.expired for artifact, _ in self._own())
 
     def nearest(self) -> Candidate | None:
         pages = ONE_BY_ONE - 1 if self.ordered or len(self.unread) < ONE_BY_ONE else 0
@@ -77,15 +83,22 @@ class Search:
     def _turn_page(self) -> None:
         self.seen_since = _oldest(self._list("actions/artifacts", self.unread.pop(0)))
 
+    def _own(self) -> list[tuple[Artifact, Origin]]:
+        """The branch's, newest first. A fork's branch may have the same name."""
+        return [
+            (artifact, origin)
+            for artifact in sorted(self.seen.values(), key=lambda each: (each.created_at or "", each.id), reverse=True)
+            if artifact.name == self.name and (origin := artifact.workflow_run) and origin.head_branch == self.branch
+            if origin.repository_id is not None and origin.head_repository_id == origin.repository_id
+        ]
+
     def _candidates(self) -> list[Candidate]:
-        """Those not yet ruled out, newest first. A fork's branch may have the base branch's name."""
+        """Those not yet ruled out."""
+        may_ask = not self.branch_runs and self.left > 0
         return [
             Candidate(artifact.id, origin.id, origin.head_sha)
-            for artifact in sorted(self.seen.values(), key=lambda each: (each.created_at or "", each.id), reverse=True)
-            if artifact.name == self.name and not artifact.expired
-            if (origin := artifact.workflow_run) and origin.head_branch == self.branch
-            if origin.repository_id is not None and origin.head_repository_id == origin.repository_id
-            if (trusted(self.runs[origin.id]) if origin.id in self.runs else not self.branch_runs and self.left > 0)
+            for artifact, origin in self._own()
+            if not artifact.expired and (trusted(self.runs[origin.id]) if origin.id in self.runs else may_ask)
         ]
 
     def _best(self) -> Candidate | None:
@@ -131,6 +144,7 @@ class Search:
             self._list(f"actions/runs/{run.id}/artifacts")
             if any(each.run_id == run.id for each in self._candidates()):
                 break
+        self.unasked = nearer
         return bool(runs)
 
 

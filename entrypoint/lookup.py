@@ -64,6 +64,11 @@ def _uploaded(search: Search) -> Found | None:
                 "Delete that artifact on the run's page, then re-run this job."
             ) from None
         search.discard(candidate)
+    if search.buried:
+        raise LookupFailed(
+            f"The baseline could not be found among so many artifacts named `{search.name}`. "
+            f"Delete those that did not come from `{search.branch}`, then re-run this job."
+        )
     return None
 
 

@@ -65,7 +65,8 @@ def log_outcome(outcome: Outcome, checkout: Checkout, folder: Path) -> None:
         from evalkit.reports.terminal import render_terminal
 
         print(log_text(render_terminal(outcome.run, colour=False)))
-    print(log_text("\n".join([*map(str, outcome.problems), *outcome.hints])))
+    for said in (*outcome.problems, *outcome.hints):
+        print(log_text(str(said)))
     errors = [(f"{problem.message} {problem.fix}", problem.file, problem.line) for problem in outcome.problems]
     errors += _blocking(outcome.run, folder) if outcome.run else []
     for message, file, line in errors[:ANNOTATIONS]:

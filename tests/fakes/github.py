@@ -108,7 +108,9 @@ class FakeGitHub:
         if request.path.startswith("/storage/"):
             return self._storage(request)
         body = await request.json() if request.can_read_body else None
-        if request.path == "/webhook/secret-path":
+        if request.path.startswith("/webhook/"):
+            if request.path != "/webhook/secret-path":
+                return web.Response(status=404)
             self.webhooks.append(body)
             return web.Response(text="ok")
         exchange = Exchange(request.method, request.path, None, dict(request.query), body)

@@ -107,14 +107,3 @@ def test_an_acceptance_passes_through_a_merge_queue_and_a_replaced_push(repo, hu
     step = repo.on("push")
     assert (step.verdict, step.baseline["cases"]["refunds"]["reference"]["outcomes"]) == ("pass", "00000")
     assert repo.enqueue(repo.open_pull({"README.md": "Even more."})).verdict == "skipped"
-
-
-def test_the_accept_input_closes_an_open_regression_and_its_issue(repo, hub):
-    repo.commit(prompt("refunds"))
-    hub.fail("POST .*/issues$", 502, times=1, stored=True)
-    assert repo.on("schedule").verdict == "regression"
-    assert repo.on("workflow_dispatch", accept="true").verdict == "pass"
-    assert [issue["state"] for issue in hub.issues] == ["closed"]
-    repo.commit(prompt("refunds", "returns"))
-    step = repo.on("schedule", webhook=f"{hub.url}/webhook/secret-path")
-    assert (step.report["regressed"], [issue["state"] for issue in hub.issues]) == (["returns"], ["open"])

@@ -90,6 +90,17 @@ def test_ten_thousand_artifacts(repo, hub, look, order, crowd):
     assert look.calls <= 4 or order != "newest first" or crowd == "forks"
 
 
+def test_a_baseline_out_of_reach_is_not_taken_for_none(repo, hub, look):
+    for skipped in grow(repo, 20):
+        hub.start_run("push", skipped)
+    for _ in range(2000):
+        hub.upload(hub.start_run("pull_request", skipped, fork=True), b"")
+    with pytest.raises(LookupFailed, match="so many artifacts"):
+        look()
+    repo.upload(skipped)["expired"] = True
+    assert look() is None
+
+
 def test_a_baseline_far_behind_is_found(repo, look):
     first = repo.tip()
     grow(repo, 450)
