@@ -15,6 +15,7 @@ from evalkit.gate.words import counted, named
 from evalkit.trials.record import Trial
 
 GRAVEST_FIRST = ("regression", "undecided", "accepted", "open", "unconfirmed", "improvement", "note")
+ROUNDS = 2
 # A small suite may take further rounds until they come to this many trials: it needs them, and they are cheap.
 ROUND_TRIALS = 60
 MAX_ROUNDS = 6
@@ -67,7 +68,7 @@ def _test(plan: Plan, cases: list[Evidence]) -> tuple[list[Finding], list[More]]
     # A convicted case stays out of the suite's tests: it is one finding, and accepting it must settle it.
     rest = [each for each in measured if each.case.id not in singly.convicted]
     rounds = max((-(-each.round // each.runs) for each in measured), default=0)
-    last = singly.strict or rounds >= _max_rounds(plan, measured)
+    last = singly.strict or rounds >= _max_rounds(measured)
     answers = [spend_test(plan, rest, measure, rounds, last) for measure in ("steps", "cost")]
     if rest and not singly.strict:
         model = [model_test(plan, rest, rounds, last)] if plan.tests_model else []
@@ -87,9 +88,8 @@ def _test(plan: Plan, cases: list[Evidence]) -> tuple[list[Finding], list[More]]
     return findings, _up_to(rounds, healthy) or _up_to(due, healthy) or reruns
 
 
-def _max_rounds(plan: Plan, cases: list[Evidence]) -> int:
-    usual = 2 if plan.k < 5 or plan.tests_model else 1
-    return max(usual, min(MAX_ROUNDS, ROUND_TRIALS // max(1, sum(each.runs for each in cases))))
+def _max_rounds(cases: list[Evidence]) -> int:
+    return max(ROUNDS, min(MAX_ROUNDS, ROUND_TRIALS // max(1, sum(each.runs for each in cases))))
 
 
 def _needs_round(plan: Plan, answers: list[Answer], cases: list[Evidence], reruns: list[More]) -> bool:

@@ -16,7 +16,7 @@ STILL_SUSPECT = 0.03  # and below this, yet another
 RECOVERED = 0.3  # an open suite has the burden of proof
 IMPROVED = 0.001  # stricter: it restarts every reference
 # Real runs share good and bad hours, which a very large suite would report as a change.
-SMALLEST_FALL = 0.02
+SMALLEST_CHANGE = 0.02  # of the pass rate
 ONE_SIDED_95 = 1.645
 
 
@@ -25,8 +25,9 @@ def suite_test(plan: Plan, cases: list[Evidence], improved: set[str], rounds: in
     fall, error = fall_in_rate(counts)
     chance = chance_of_drop(counts) if fall > 0 else 1
     is_open = plan.baseline is not None and "suite" in plan.baseline.open
+    smallest = SMALLEST_CHANGE * _mean(each.rate_before for each in counts)
     bar = CONVICT if last else CONVICT_EARLY
-    if chance < bar and fall >= SMALLEST_FALL:
+    if chance < bar and fall >= smallest:
         if _regraded(cases) and chance_of_drop(_forgiven(cases)) >= bar:
             return Answer(_judge_finding(counts))
         still = "is still worse" if is_open and plan.carries else "got worse"
@@ -35,12 +36,12 @@ def suite_test(plan: Plan, cases: list[Evidence], improved: set[str], rounds: in
         )
     if is_open and plan.carries:
         return _open_suite(plan, cases, chance, last)
-    suspect = chance < (STILL_SUSPECT if rounds else SUSPECT) and fall >= SMALLEST_FALL
+    suspect = chance < (STILL_SUSPECT if rounds else SUSPECT) and fall >= smallest
     if is_open:
         return Answer(_about(counts, "suite", "open", "The suite is already worse on the base branch"), suspect)
     if suspect:
         return Answer(_about(counts, "suite", "unconfirmed", "The suite did worse, but that may be luck"), True)
-    if -fall >= max(SMALLEST_FALL, 2 * error):
+    if -fall >= max(smallest, 2 * error):
         others = (each.shared_counts.mirrored for each in cases if each.case.id not in improved)
         if chance_of_drop(others) < IMPROVED:
             return Answer(_about(counts, "suite", "improvement", "The suite got better, by more than luck explains"))

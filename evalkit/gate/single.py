@@ -11,7 +11,7 @@ from evalkit.gate.words import counted
 
 # Odds for a collapse, against the case's usual rate.
 CONVICT = 50  # times the number of cases, so that a large suite raises no more false alarms than a small one
-SUSPECT = 2  # reruns start above this
+SUSPECT = 2.3  # reruns start above this
 CLEARED = 1  # and stop below this
 LIKELY = 10  # too doubtful to join a reference, and worth a line in the report
 RECOVERED = 1 / 200  # an open case has the burden of proof
