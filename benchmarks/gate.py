@@ -92,6 +92,7 @@ ROWS = (
     Row("One reliable case now passes half the time", "smoke: halved", at_least=(None, 0.5)),
     Row("60 cases, ten nights that each lose 3%: some night is red", "sixty: decline", at_least=(0.99, 0.99)),
     Row("The same with 60 mixed cases", "mixed: decline"),
+    Row("60 cases, no change: nights that are red", "sixty: quiet"),
     Row("5 cases: one broken", "five: broken"),
     Row("5 cases: all weaker (x0.7)", "five: weaker"),
 )
@@ -127,8 +128,10 @@ def measure(smoke: Profile, mixed: Profile, depth: int, count: int, seed: int) -
                 cell.waves.append(played.waves)
             if group == "smoke":
                 apply_rules(cells, agent, baseline, random)
+            if group == "sixty" and len(cells["sixty: quiet"].stopped) < count:
+                cells["sixty: quiet"].stopped += red_nights(agent, baseline, 1, random)
             if size == 60:
-                cells[f"{group}: decline"].stopped.append(decline_is_caught(agent, baseline, random))
+                cells[f"{group}: decline"].stopped.append(any(red_nights(agent, baseline, 0.97, random)))
     return cells
 
 
@@ -143,13 +146,12 @@ def apply_rules(cells: dict[str, Cell], agent: Agent, baseline: Baseline, random
             cell.trials.append(trials)
 
 
-def decline_is_caught(agent: Agent, baseline: Baseline | None, random: Random) -> bool:
+def red_nights(agent: Agent, baseline: Baseline | None, left: float, random: Random) -> Iterator[bool]:
+    """Ten nights, each of which keeps that share of every pass rate and hands the baseline on."""
     for night in range(1, 11):
-        tonight = make_agent((case.rate * 0.97**night for case in agent.values()), spends=False)
+        tonight = scaled(agent, rate=left**night)
         decision, baseline = on_base_branch(plain_suite(len(agent)), tonight, random, baseline)
-        if decision.verdict == "regression":
-            return True
-    return False
+        yield decision.verdict == "regression"
 
 
 def shown(value: float, figure: str = "stopped") -> str:

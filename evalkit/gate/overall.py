@@ -5,14 +5,15 @@ from collections.abc import Iterable
 from evalkit.gate.decision import Answer, Finding, Kind, Status
 from evalkit.gate.evidence import Evidence
 from evalkit.gate.plan import Plan
-from evalkit.gate.statistics import Counts, chance_of_drop, fall_in_rate
+from evalkit.gate.statistics import Counts, chance_of_drop, collapse_odds, fall_in_rate
 from evalkit.gate.words import counted
 
 # How often an unchanged agent would do this badly.
 CONVICT = 0.003
 CONVICT_EARLY = 0.001  # while another round can still be run
-SUSPECT = 0.06  # below this, run another round
-STILL_SUSPECT = 0.03  # and below this, yet another
+SUSPECT = 0.06  # below this, run another round, and below half of it yet another
+SUSPECT_IN_DEEP_RUN = 0.04  # at k of 5 or more, where a round costs more and adds less
+ONE_CASE_EXPLAINS = 0.35  # above this without its worst case, the drop is left to the test of that case
 RECOVERED = 0.3  # an open suite has the burden of proof
 IMPROVED = 0.001  # stricter: it restarts every reference
 # Real runs share good and bad hours, which a very large suite would report as a change.
@@ -27,7 +28,8 @@ def suite_test(plan: Plan, cases: list[Evidence], improved: set[str], rounds: in
     is_open = plan.baseline is not None and "suite" in plan.baseline.open
     smallest = SMALLEST_CHANGE * _mean(each.rate_before for each in counts)
     bar = CONVICT if last else CONVICT_EARLY
-    if chance < bar and fall >= smallest:
+    widespread = chance < SUSPECT and fall >= smallest and chance_without_worst(cases) < ONE_CASE_EXPLAINS
+    if widespread and chance < bar:
         if _regraded(cases) and chance_of_drop(_forgiven(cases)) >= bar:
             return Answer(_judge_finding(counts))
         still = "is still worse" if is_open and plan.carries else "got worse"
@@ -36,7 +38,7 @@ def suite_test(plan: Plan, cases: list[Evidence], improved: set[str], rounds: in
         )
     if is_open and plan.carries:
         return _open_suite(plan, cases, chance, last)
-    suspect = chance < (STILL_SUSPECT if rounds else SUSPECT) and fall >= smallest
+    suspect = widespread and chance < (SUSPECT if plan.k < 5 else SUSPECT_IN_DEEP_RUN) / (2 if rounds else 1)
     if is_open:
         return Answer(_about(counts, "suite", "open", "The suite is already worse on the base branch"), suspect)
     if suspect:
@@ -46,6 +48,11 @@ def suite_test(plan: Plan, cases: list[Evidence], improved: set[str], rounds: in
         if chance_of_drop(others) < IMPROVED:
             return Answer(_about(counts, "suite", "improvement", "The suite got better, by more than luck explains"))
     return Answer()
+
+
+def chance_without_worst(cases: list[Evidence]) -> float:
+    worst = max(cases, key=lambda each: collapse_odds(each.shared_counts))
+    return chance_of_drop(each.shared_counts for each in cases if each is not worst)
 
 
 def _open_suite(plan: Plan, cases: list[Evidence], chance: float, last: bool) -> Answer:

@@ -53,9 +53,8 @@ class CaseTests:
         return odds >= self.bar and counts.failed >= self.least_failures and not (self.weaker and counts.passed)
 
     def reruns(self, red: bool) -> list[More]:
-        """The next wave, the most suspect case first. Once the run is red, only enough to name what is broken."""
+        """The next wave. Once the run is red, only enough to name what is broken."""
         suspects = [each for each in self.compared if not self.strict and self._is_suspect(each, red)]
-        suspects.sort(key=lambda each: -each.drop)
         # Cases that fall together are convicted on less, so aim at that bar first.
         falling = len(self.convicted) + sum(not each.passed and each.drop >= LIKELY for each in suspects)
         aim = min(self.bar, self.alone / max(falling, 1))

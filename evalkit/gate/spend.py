@@ -1,10 +1,10 @@
 """The tests of steps and cost: the mean over cases of each case's log ratio to its baseline."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from math import exp, fsum, log, log1p, sqrt
-from typing import Literal
+from typing import Literal, NamedTuple
 
+from evalkit.cases.case import Case
 from evalkit.gate.decision import Answer, Finding, Status
 from evalkit.gate.evidence import Evidence
 from evalkit.gate.plan import Plan
@@ -17,12 +17,10 @@ Measure = Literal["steps", "cost"]
 CONVICT = 0.0005
 SUSPECT = 0.01
 FEW_TRIALS = 10  # degrees of freedom below which a lack of spread may itself be luck
-OUTLIER = log(3)
 ROUNDING = 1e-4  # of stored costs
 
 
-@dataclass(slots=True)
-class _Pair:
+class _Pair(NamedTuple):
     evidence: Evidence
     log_ratio: float
     squares: float  # of the logs about their own side's mean
@@ -32,9 +30,9 @@ class _Pair:
 
 def spend_test(plan: Plan, cases: list[Evidence], measure: Measure, rounds: int, last: bool) -> Answer:
     pairs, unreported = _pairs(cases, measure)
+    is_open = plan.baseline is not None and measure in plan.baseline.open
     if not pairs:
         sentence = f"The baseline has {measure} and this run reported none, so {measure} went unchecked."
-        is_open = plan.baseline is not None and measure in plan.baseline.open
         finding = Finding(key=measure, kind=measure, status="open" if is_open else "note", sentence=sentence)
         return Answer(finding if unreported else None)
     gate = plan.suite.config.gate
@@ -43,28 +41,29 @@ def spend_test(plan: Plan, cases: list[Evidence], measure: Measure, rounds: int,
     rise = fsum(pair.log_ratio for pair in pairs) / len(pairs)
     error, freedom = _noise(pairs, rise)
     chance = student_tail(abs(rise) / max(error, 1e-12), freedom) if freedom else 0.5
+    tripled = _tripled(pairs, 3 if measure == "steps" else 5)  # costs scatter more
 
     def answer(status: Status, said: str, wants_round: bool = False) -> Answer:
         subject = "Steps" if measure == "steps" else "Cost"
-        sentence = f"{subject} per trial {said.format(f'{abs(exp(rise) - 1):.0%}')}{_outliers(pairs)}."
+        worst = f", {'and' if rise > limit else 'but'} at least tripled for {named(tripled)}" if tripled else ""
+        sentence = f"{subject} per trial {said}{worst}."
         return Answer(Finding(key=measure, kind=measure, status=status, sentence=sentence), wants_round)
 
-    allowed = f"past the {tolerance:.0%} allowed"
-    is_open = plan.baseline is not None and measure in plan.baseline.open
+    change, allowed = f"{abs(exp(rise) - 1):.0%}", f"past the {tolerance:.0%} allowed"
     if is_open and plan.carries:
         if rise > 0 and rise + error > limit and chance < SUSPECT:
-            return answer("regression", "stayed {} above the baseline")
+            return answer("regression", f"stayed {change} above the baseline")
         return answer("note", "came back down") if plan.full else answer("open", "fell, which a full run must confirm")
     if rise > limit and (chance < SUSPECT or not freedom):
         clear = rise - error > limit and (freedom >= FEW_TRIALS or rounds > 0)
         if chance < CONVICT and (clear or last):
-            return answer("regression", f"rose {{}} over {counted(len(pairs), 'case')}, {allowed}")
-        return answer("open" if is_open else "unconfirmed", f"rose {{}}, {allowed}, but that may be luck", True)
+            return answer("regression", f"rose {change} over {counted(len(pairs), 'case')}, {allowed}")
+        return answer("open" if is_open else "unconfirmed", f"rose {change}, {allowed}, but that may be luck", True)
     if is_open:
         return answer("open", "had already risen on the base branch")
     if -rise > max(limit, 0.1) and chance < CONVICT:
-        return answer("improvement", "fell {}, by more than luck explains")
-    return answer("note", "held overall") if _outliers(pairs) else Answer()
+        return answer("improvement", f"fell {change}, by more than luck explains")
+    return answer("note", "held overall") if tripled else Answer()
 
 
 def _pairs(cases: list[Evidence], measure: Measure) -> tuple[list[_Pair], bool]:
@@ -109,11 +108,11 @@ def _noise(pairs: list[_Pair], rise: float) -> tuple[float, float]:
     return sqrt(variance) / len(pairs), variance * variance / unsteadiness
 
 
-def _outliers(pairs: list[_Pair]) -> str:
-    """Names the cases that tripled by more than their own spread explains."""
-    tripled = [
+def _tripled(pairs: list[_Pair], standard_errors: float) -> list[Case]:
+    """The cases that tripled, and by more than their own spread explains."""
+    return [
         pair.evidence.case
         for pair in pairs
-        if pair.log_ratio >= OUTLIER - ROUNDING and pair.log_ratio**2 * pair.freedom >= 9 * pair.squares * pair.weight
+        if pair.log_ratio >= log(3) - ROUNDING
+        and pair.log_ratio**2 * pair.freedom >= standard_errors**2 * pair.squares * pair.weight
     ]
-    return f", and tripled or more for {named(tripled)}" if tripled else ""
