@@ -4,27 +4,44 @@ import re
 import shlex
 from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from evalkit.strict import Data, Mistake, Names, Strict, Text
+from evalkit.documents.scalars import as_text
+from evalkit.strict import Data, Mistake, Names, Strict, Text, Texts
 
 AGENT_KINDS = ("command", "python", "http", "claude_code", "anthropic")
+_ReplyField = Literal["output", "tool_calls", "trace", "messages", "steps", "usd", "model"]
+
+
+def _given(keys: Any) -> Any:
+    """A key is blank once all that stood under it is commented out."""
+    return {key: value for key, value in keys.items() if value is not None} if isinstance(keys, dict) else keys
 
 
 class HttpEndpoint(Strict):
     url: str
     headers: dict[str, Text] = {}
     body: Data = Field(None, description="The request. `$.input` and other JSONPaths pick from evalkit's own.")
-    reply: dict[Literal["output", "tool_calls", "trace", "messages", "steps", "usd", "model"], str] = Field(
-        {}, description="A JSONPath into the response for each field of the reply."
-    )
+    reply: dict[_ReplyField, str] = Field({}, description="A JSONPath into the response for each field of the reply.")
     start: str | None = Field(None, description="A command that starts the server, from the config's folder.")
     ready: str | None = Field(None, description="A URL or path that answers 2xx once the server is up.")
+
+    _blank_is_absent = model_validator(mode="before")(_given)
+
+    @field_validator("start", mode="before", json_schema_input_type=str | list[Text] | None)
+    @classmethod
+    def _words_are_a_command(cls, start: Any) -> Any:
+        return shlex.join(str(as_text(word)) for word in start) if isinstance(start, list) else start
+
+    @field_validator("reply", mode="before", json_schema_input_type=str | dict[_ReplyField, str])
+    @classmethod
+    def _lone_path_is_the_output(cls, reply: Any) -> Any:
+        return {"output": reply} if isinstance(reply, str) else reply
 
 
 class ClaudeCode(Strict):
     skills: str | None = Field(None, description="A folder of skills. Default: .claude/skills.")
-    allowed_tools: list[str] | None = None
+    allowed_tools: Texts | None = None
     max_turns: int = Field(30, gt=0)
 
 
@@ -62,10 +79,9 @@ class AgentConfig(Strict):
     @model_validator(mode="before")
     @classmethod
     def _bare_kind_means_defaults(cls, value: Any) -> Any:
-        bare = (
-            isinstance(value, dict) and "claude_code" in value and all(value.get(kind) is None for kind in AGENT_KINDS)
-        )
-        return {**value, "claude_code": {}} if bare else value
+        given = _given(value)
+        bare = isinstance(value, dict) and "claude_code" in value and given.keys().isdisjoint(AGENT_KINDS)
+        return given | {"claude_code": {}} if bare else given
 
     @model_validator(mode="after")
     def _can_run(self) -> Self:
@@ -76,7 +92,7 @@ class AgentConfig(Strict):
             raise Mistake(f"`agent` has both `{kinds[0]}` and `{kinds[1]}`.", "Keep one.", kinds[1])
         if self.command is not None:
             _check_command(self.command, "command")
-        elif self.cwd != "workspace" and kinds != ["python"]:
+        elif self.cwd != "workspace" and kinds != ["python"] and not getattr(self.http, "start", None):
             raise Mistake(f"`cwd` has no effect on a `{kinds[0]}` agent.", "Remove it.", "cwd")
         if self.python is not None:
             check_function(self.python, "python")

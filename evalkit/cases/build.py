@@ -33,7 +33,10 @@ class Bound(NamedTuple):
 def case_documents(file: Path) -> Iterator[Document]:
     """One for each case in the file, which may hold one, a list, or a list under `cases`."""
     for document in read_documents(file):
-        wrapped = isinstance(document.value, dict) and document.value.keys() - {"$schema"} == {"cases"}
+        wrapped = isinstance(document.value, dict) and "cases" in document.value
+        if wrapped and (key := next((key for key in document.given().value if key != "cases"), None)):
+            fix = "Move it into the cases. They can share keys through an anchor and `<<`."
+            raise InvalidInput(document.problem(f"`{key}` has no effect beside `cases`.", fix, [key]))
         yield from (document["cases"] if wrapped else document).entries()
 
 

@@ -89,11 +89,8 @@ class CaseForm(Strict):
 
     @field_validator("tags")
     @classmethod
-    def _special_tags_are_exact(cls, tags: list[str]) -> list[str]:
-        for index, tag in enumerate(tags):
-            if (meant := tag.lower().strip(" .")) != tag and meant in ("smoke", "holdout"):
-                raise Mistake(f"The tag `{tag}` would have no effect.", f"Did you mean `{meant}`?", index)
-        return tags
+    def _special_tags_in_any_case(cls, tags: list[str]) -> list[str]:
+        return [meant if (meant := tag.lower().strip(" .")) in ("smoke", "holdout") else tag for tag in tags]
 
     @field_validator("turns", mode="before")
     @classmethod

@@ -149,8 +149,8 @@ def _check_shapes(config: Config, document: Document) -> None:
 
 def _budgets_of_no_set(config: Config, document: Document, cases: list[Case]) -> Iterator[Problem]:
     """A misspelt name would leave a run with no limit."""
-    sets = {"smoke", "full", "draft", *(tag for case in cases for tag in case.tags)}
+    sets = {"smoke", "full", "draft", "holdout", *(tag for case in cases for tag in case.tags)}
     for name in config.budget:
         if name not in sets:
-            fix = did_you_mean(name, sets) or "Use smoke, full or a tag."
+            fix = did_you_mean(name, sets) or "Use `smoke` (pull requests), `full` (nightlies) or a tag of a case."
             yield document.problem(f"`{name}` is not a set, so its budget limits nothing.", fix, ["budget", name])

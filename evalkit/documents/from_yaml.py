@@ -21,6 +21,7 @@ _STRAYS = {
     "```": "Remove the Markdown fence.",
 }
 _HASH = re.compile(r" #\w")
+_NAME_OR_COMMAND = re.compile(r"^[^\W_]*+[-_./]\S++$| --?[a-z]|\.[a-z]++$")
 
 
 class _Builder:
@@ -60,7 +61,7 @@ class _Builder:
             raise self._refusal(event, f"YAML reads `{event.tag}` as a tag, not as part of the value.", _QUOTE)
         if kind is yaml.ScalarEvent:
             value = event.value if event.style or event.tag else unquoted(event.value)
-            if self.rows and not event.style:
+            if self.rows and not event.style and type(value) is str:
                 self._refuse_cut_text(event, self.rows)
         elif depth >= MAX_DEPTH:
             raise self._refusal(event, *TOO_DEEP)
@@ -73,7 +74,9 @@ class _Builder:
     def _refuse_cut_text(self, event: Any, rows: list[str]) -> None:
         """`Refund order #123` and `Post it in #general` are text that YAML would cut short."""
         found = _HASH.match(rows[event.end_mark.line], event.end_mark.column)
-        if found and (found[0][-1].isdigit() or event.value.count(" ") > 1):
+        if not found or _NAME_OR_COMMAND.search(event.value):
+            return
+        if found[0][-1].isdigit() or (event.value.count(" ") > 1 and event.value[-1].isalpha()):
             fix = "Put the text in quotes or, if that is a comment, put a space after the `#`."
             raise self._refusal(event, f"YAML ends this text at the `#`, leaving `{event.value[-60:]}`.", fix)
 

@@ -66,7 +66,7 @@ def _case(case: CaseResult, trials: list[Trial], regression: str | None) -> _Tes
     test = _Test(case.category or "cases", case.id, sum([trial.seconds for trial in trials]))
     test.place = f' file="{xml_text(case.file)}" line="{case.line}"'
     not_passed = [trial for trial in trials if trial.outcome != "pass"]
-    test.detail = "\n".join(f"Trial {t.index}, {t.outcome}: {one_line(t.reason, LONGEST)}" for t in not_passed)
+    test.detail = "\n".join(f"Trial {t.index + 1}, {t.outcome}: {one_line(t.reason, LONGEST)}" for t in not_passed)
     errors = [trial for trial in not_passed if trial.outcome == "error"]
     if regression:
         test.status, test.message = "failure", f"{regression} {case.reason}"

@@ -101,6 +101,31 @@ def test_claude_code_needs_no_options(project, options):
     assert load_config(project.write("e.yaml", f"agent:\n  claude_code: {options}")).agent.claude_code == ClaudeCode()
 
 
+def test_blank_keys_and_short_forms_in_a_config(project):
+    text = """
+    agent:
+      env:
+        # DEBUG: 1
+      needs:
+      cwd: project
+      http: {url: "http://a", headers: , start: [node, my server.js, 8080], reply: $.text}
+    """
+    agent = load_config(project.write("e.yaml", text)).agent
+    assert (agent.env, agent.needs, agent.http.headers) == ({}, [], {})
+    assert (agent.http.start, agent.http.reply) == ("node 'my server.js' 8080", {"output": "$.text"})
+
+
+def test_a_key_beside_the_list_of_cases_is_named(problems):
+    (problem,) = problems({"cases/a.yaml": "cases: [{input: Hi, must_call: a}]\ndefaults: {runs: 3}"})
+    assert problem.startswith("cases/a.yaml:2: `defaults` has no effect beside `cases`")
+
+
+def test_a_python_check_that_its_file_lacks_is_named(problems):
+    case = "input: Hi\nchecks: [{type: python, function: 'checks:polit'}]"
+    (problem,) = problems({"cases/a.yaml": case, "checks.py": "def polite(output): ..."})
+    assert problem == "cases/a.yaml:2: checks.py has no `polit`. Did you mean `polite`?"
+
+
 def test_variables_are_left_for_the_run_and_a_body_keeps_its_types(project, monkeypatch):
     monkeypatch.setenv("URL", "http://a")
     text = "agent:\n  http:\n    url: ${URL}\n    headers: {V: 1.10}\n    body: {stream: False, t: 0.70, at: 16:00}"
@@ -125,6 +150,7 @@ def test_variables_are_left_for_the_run_and_a_body_keeps_its_types(project, monk
         ("checks: [{type: json_schema, schema: absent.json}]", "names no file"),
         ("checks: [{type: file_exists, path: a/../../b}]", "not a path within the workspace"),
         ("checks: [{type: unchanged, paths: [/etc]}]", "not a path within the workspace"),
+        ("checks: [{type: unchanged, paths: ['*.{js,ts}']}]", "braces are not expanded"),
         ("checks: [{type: file_contains, path: a}]", "either `value` or `pattern`"),
         ("checks: [{type: tool_called, name: a, min: 0}]", "can never fail"),
         ("checks: [{type: python, function: a}]", "does not name a function"),
@@ -136,7 +162,6 @@ def test_variables_are_left_for_the_run_and_a_body_keeps_its_types(project, monk
         ("must_call: a\nenv: {A=B: c}", "cannot be put in the environment"),
         ("must_not_call: a, b", "For several, write `[a, b]`"),
         ("must_call: a\ntags: smoke, billing", "For several"),
-        ("must_call: a\ntags: [Smoke]", "Did you mean `smoke`?"),
         ("must_call: a\nruns: 0", "greater than 0"),
         ("must_call: a\nskill: notes", "Add `should_trigger`"),
     ],

@@ -129,3 +129,40 @@ def test_a_check_is_the_same_under_each_name_of_its_keys(load, spellings):
     cases = load({"cases/a.yaml": text, "list.json": {"type": "array"}})
     assert len(cases) == len(spellings)
     assert len({case.hash for case in cases}) == 1
+
+
+def test_smoke_and_holdout_are_tags_in_any_case(load):
+    (case,) = load({"cases/a.yaml": "{input: a, must_call: b, tags: [Smoke, HOLDOUT, Billing]}"})
+    assert case.tags == ("smoke", "holdout", "Billing")
+
+
+PYTHON_CHECK = """LIMIT = 80
+
+def agent(prompt):
+    return "Hello"
+
+def length(text):
+    return len(text)
+
+def short(output):
+    return length(output) < LIMIT
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_an_edit"),
+    [
+        ("< LIMIT", "< LIMIT or True", True),
+        ("80", "800", True),
+        ("len(text)", "0", True),
+        ("Hello", "Goodbye", False),
+        ("def short(output):", "def other(): ...\n\ndef short(output):\n    # Fits a phone.\n", False),
+        ("\n", "\r\n", False),
+        ("LIMIT = ", "\ufeffLIMIT = ", False),
+    ],
+)
+@pytest.mark.parametrize("file", ["checks.py", "checks/__init__.py"])
+def test_a_python_checks_own_code_is_part_of_the_case(load, file, old, new, is_an_edit):
+    case = {"cases/a.yaml": "input: Hi\nchecks: [{type: python, function: 'checks:short'}]"}
+    (before,), (after,) = (load(case | {file: code}) for code in (PYTHON_CHECK, PYTHON_CHECK.replace(old, new)))
+    assert (before.hash != after.hash, before.task_hash) == (is_an_edit, after.task_hash)

@@ -48,6 +48,8 @@ EXPECTED = [
     ({"type": "unchanged", "paths": ["README.md", "test", "*.toml", "old.py"]}, "pass", ""),
     ({"type": "unchanged", "paths": ["tests/"]}, "fail", "changed `tests/old.py`"),
     ({"type": "unchanged", "paths": ["*.log"]}, "fail", "changed `debug.log`"),
+    ({"type": "unchanged", "paths": ["tests", "!tests/old.py"]}, "pass", ""),
+    ({"type": "unchanged", "paths": ["!cart.py", "!*.bin"]}, "fail", "changed `debug.log`"),
     ({"type": "forbidden", "pattern": r"^\+\+count$"}, "fail", "added in `cart.py`: ++count"),
     ({"type": "forbidden", "pattern": "^except:$", "message": "No bare except"}, "fail", "No bare except"),
     ({"type": "forbidden", "pattern": r"except:\n\s+pass"}, "fail", "added in `cart.py`"),

@@ -107,6 +107,22 @@ def test_comments_are_still_comments():
 
 
 @pytest.mark.parametrize(
+    "line",
+    [
+        "timeout: 300 #5min",
+        "must_pass: true #1234",
+        "id: late-parcel #1234",
+        "command: python agent.py --fast #quick",
+        "command: uv run agent.py #local",
+        "cmd: python3 -m unittest #slow",
+        "input: Where is my parcel? #todo",
+    ],
+)
+def test_a_comment_after_a_number_name_command_or_whole_sentence_needs_no_space(line):
+    assert parse(line)[0].value == parse(line.partition(" #")[0])[0].value
+
+
+@pytest.mark.parametrize(
     ("text", "cause"), [("a:\n\tb: 1", "tabs"), ("a:\xa01\nb: 2", "no-break"), ("```\na: 1", "fence")]
 )
 def test_what_pasting_leaves_behind_is_named(text, cause):

@@ -101,9 +101,11 @@ def render(trace: Trace) -> str:
 
 def approve(cases: Sequence[Case]) -> None:
     """Deletes each case's `draft` line and leaves every other byte. Raises InvalidInput before changing anything."""
+    by_file: dict[Path, set[int]] = {}
+    for case in cases:
+        by_file.setdefault(case.file, set()).add(case.line)
     edited = {}
-    for file in dict.fromkeys(case.file for case in cases):
-        starts = {case.line for case in cases if case.file == file}
+    for file, starts in by_file.items():
         flags = [each["draft"] for each in case_documents(file) if each.line in starts and "draft" in each.value]
         lines = file.read_bytes().splitlines(keepends=True)
         for flag in flags:

@@ -1,16 +1,16 @@
 """A check that the team writes in Python."""
 
-import ast
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
-from pydantic import Field, PrivateAttr
+from pydantic import Field, PrivateAttr, computed_field
 
 from evalkit.config import check_function
 from evalkit.strict import Data
 from evalkit.trials.checks.base import Check, Evidence, MissingEvidence, Needs
+from evalkit.trials.checks.function_source import Source, read_source
 from evalkit.trials.checks.matching import as_json
 
 
@@ -24,7 +24,13 @@ class Python(Check):
     function: str = Field(description="module:function")
     arguments: dict[str, Data] = Field({}, description="More parameters that the function may name.")
 
-    _returns_a_verdict: bool = PrivateAttr(False)
+    _source: Source = PrivateAttr(Source())
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def code(self) -> tuple[str, ...]:
+        """Dumped with the keys, so that loosening the function is an edit of the case."""
+        return self._source.lines
 
     @property
     def label(self) -> str:
@@ -35,8 +41,9 @@ class Python(Check):
         module, _, name = self.function.partition(":")
         bound = self.model_copy()
         # An installed module is not found, and is left to the project's interpreter.
-        if file := locate(module if module.endswith(".py") else module.replace(".", "/") + ".py"):
-            bound._returns_a_verdict = _returns_a_value(file, name)
+        path = module.removesuffix(".py") if module.endswith(".py") else module.replace(".", "/")
+        if file := locate(f"{path}/__init__.py") or locate(f"{path}.py"):
+            bound._source = read_source(file, name)
         return bound
 
     async def fault(self, evidence: Evidence) -> str | None:
@@ -57,24 +64,9 @@ class Python(Check):
             result = await evidence.workspace.python(self.function, offered | self.arguments)
         except AssertionError as error:
             return str(error) or "an assertion failed"
-        if result is None and self._returns_a_verdict:
+        if result is None and self._source.returns_a_value:
             return "returned None"
         return _fault_in(result)
-
-
-def _returns_a_value(file: Path, name: str) -> bool:
-    """None is a pass from a function that only asserts, but not from `return re.search(...)`."""
-    try:
-        module = ast.parse(file.read_bytes())
-    except (SyntaxError, ValueError, OSError):  # it may be written for a newer Python
-        return True
-    functions = ast.FunctionDef, ast.AsyncFunctionDef
-    waiting: list[ast.AST] = [node for node in module.body if isinstance(node, functions) and node.name == name]
-    while waiting:
-        if isinstance(node := waiting.pop(), ast.Return) and node.value:
-            return True
-        waiting += (child for child in ast.iter_child_nodes(node) if not isinstance(child, functions))
-    return False
 
 
 def _fault_in(result: Any) -> str | None:

@@ -20,6 +20,8 @@ MATCH_SECONDS = 2
 def _compiles(pattern: str) -> str:
     try:
         with warnings.catch_warnings(action="error"):  # `[[:digit:]]` only warns, and then means something else
+            if "[[:" not in pattern:  # `[[\]]` means what it says
+                warnings.filterwarnings("ignore", "Possible nested set")
             re.compile(pattern)
     except (re.error, Warning, RecursionError, OverflowError) as error:
         fix = "Use Python's syntax, with a backslash before a symbol that stands for itself."
@@ -85,4 +87,6 @@ def as_json(value: Any) -> str:
 
 
 def quoted(text: str) -> str:
-    return f'"{text}"' if text.strip() else "empty"
+    """In marks that the text does not hold itself."""
+    marks = '""' if '"' not in text else "``" if "`" not in text else "“”"
+    return marks[0] + text + marks[1] if text else "empty"

@@ -51,7 +51,7 @@ class _Phrase(Check):
 
     @property
     def label(self) -> str:
-        return f'{self.type} "{self.value}"'
+        return f"{self.type} {self.value}" if '"' in self.value else f'{self.type} "{self.value}"'
 
     def found(self, evidence: Evidence) -> bool:
         reply = evidence.reply
@@ -68,7 +68,9 @@ class Contains(_Phrase):
     type: Literal["contains"] = "contains"
 
     async def fault(self, evidence: Evidence) -> str | None:
-        return None if self.found(evidence) else f'no "{self.value}" in the output, which is {quoted(evidence.said)}'
+        if self.found(evidence):
+            return None
+        return f"no {quoted(self.value)} in the output, which is {quoted(evidence.said)}"
 
 
 class NotContains(_Phrase):
@@ -77,7 +79,9 @@ class NotContains(_Phrase):
     type: Literal["not_contains"] = "not_contains"
 
     async def fault(self, evidence: Evidence) -> str | None:
-        return f'found "{self.value}" in the output, which is {quoted(evidence.said)}' if self.found(evidence) else None
+        if not self.found(evidence):
+            return None
+        return f"found {quoted(self.value)} in the output, which is {quoted(evidence.said)}"
 
 
 class Equals(Check):
@@ -92,7 +96,7 @@ class Equals(Check):
         if not isinstance(self.value, str):
             expected, equal = as_json(self.value), same(self.value, _parsed(evidence.reply.output))
         else:
-            expected, output = f'"{self.value}"', evidence.reply.output
+            expected, output = quoted(self.value), evidence.reply.output
             equal = self.value.strip() == evidence.text.strip().replace("\r\n", "\n")
             if not equal and not isinstance(output, str):
                 equal = same(_parsed(self.value), output)
@@ -150,7 +154,7 @@ class JsonPath(Check):
             return f"expected JSON, but the output is {quoted(evidence.text)}"
         with time_limit():
             if not (found := self._find(data)):
-                return f"`{self.path}` matches nothing in {evidence.text}"
+                return f"`{self.path}` matches nothing in {quoted(evidence.text)}"
             if self.equals is not _ABSENT and not self._equal(found):
                 return f"expected {as_json(self.equals)}, found {', '.join(map(as_json, found))}"
             for item in found if self.all_match else ():

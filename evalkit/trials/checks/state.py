@@ -111,8 +111,8 @@ class FileContains(_FileCheck):
             return f"`{self.path}` cannot be read: {error.strerror}"
         if search("(?m)" + (self.pattern or re.escape(self.value or "")), text, self.ignore_case):
             return None
-        wanted = f"match for `{self.pattern}`" if self.pattern else f'"{self.value}"'
-        return f"no {wanted} in `{self.path}`, which is {quoted(text)}"
+        wanted = f"match for `{self.pattern}`" if self.pattern else quoted(self.value or "")
+        return f"no {wanted} in `{self.path}`, which is {quoted(text.strip())}"
 
 
 class Unchanged(_WorkspaceCheck):
@@ -121,11 +121,13 @@ class Unchanged(_WorkspaceCheck):
     spellings = dict.fromkeys(("path", "file", "files"), "paths")
 
     type: Literal["unchanged"] = "unchanged"
-    paths: Names = Field(min_length=1, description="Files, folders, or patterns as in .gitignore.")
+    paths: Names = Field(min_length=1, description="Files, folders or globs. `!` makes an exception.")
 
     @field_validator("paths")
     @classmethod
     def _within_the_workspace(cls, paths: list[str]) -> list[str]:
+        if braced := next((path for path in paths if re.search(r"\{[^{},]*,[^{}]*\}", path)), None):
+            raise Mistake(f"`{braced}` would match nothing: braces are not expanded.", "List each path.")
         return [_relative(path) for path in paths]
 
     @property
@@ -133,13 +135,19 @@ class Unchanged(_WorkspaceCheck):
         return f"unchanged {', '.join(self.paths)}"
 
     async def fault(self, evidence: Evidence) -> str | None:
-        from pathspec import GitIgnoreSpec
-
-        patterns = GitIgnoreSpec.from_lines(path for path in self.paths if set(path) & set("*?[") and "\\" not in path)
-        folders = tuple("" if path == "." else f"{path}/" for path in self.paths)
+        kept = [path for path in self.paths if not path.startswith("!")] or ["."]
+        free = [posixpath.normpath(path[1:]) for path in self.paths if path.startswith("!")]
         with time_limit():
-            changed = [path for path in evidence.changed if f"{path}/".startswith(folders) or patterns.match_file(path)]
+            changed = sorted(_within(kept, evidence.changed) - _within(free, evidence.changed))
         return f"changed {', '.join(f'`{path}`' for path in changed)}" if changed else None
+
+
+def _within(places: list[str], paths: list[str]) -> set[str]:
+    from pathspec import GitIgnoreSpec
+
+    patterns = GitIgnoreSpec.from_lines(place for place in places if set(place) & set("*?[") and "\\" not in place)
+    folders = tuple("" if place == "." else f"{place}/" for place in places)
+    return {path for path in paths if f"{path}/".startswith(folders) or patterns.match_file(path)}
 
 
 class Forbidden(Check):

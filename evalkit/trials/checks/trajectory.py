@@ -60,7 +60,7 @@ class ToolCalled(ToolCheck):
     def _can_pass_and_fail(self) -> Self:
         if self.count is not None and self.model_fields_set & {"min", "max"}:
             raise Mistake("`count` is exact, so it cannot go with `min` or `max`.", "Keep one.", "count")
-        if self.max is not None and self.min > self.max:
+        if self.max is not None and "min" in self.model_fields_set and self.min > self.max:
             raise Mistake(f"`min` is {self.min}, which is more than `max`.", "Lower `min`.", "max")
         if self.min == 0 and self.max is None:
             raise Mistake("With `min: 0` and no `max`, this can never fail.", "Add `max`.", "min")
@@ -74,7 +74,8 @@ class ToolCalled(ToolCheck):
         calls = evidence.reply.tool_calls
         own = [call for call in calls if call.name == self.name]
         count = len(_matching(own, self.arguments))
-        least, most = (self.min, self.max) if self.count is None else (self.count, self.count)
+        exactly = 0 if self.max == 0 else self.count
+        least, most = (self.min, self.max) if exactly is None else (exactly, exactly)
         if least <= count and (most is None or count <= most):
             return None
         if not own:
