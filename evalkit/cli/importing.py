@@ -45,7 +45,10 @@ def traces(files: tuple[Path, ...], config: Path, out: Path | None, sample: int)
 @sample_option
 @click.option("--since", type=click.DateTime(), metavar="DATE", help="Only traces from this date on, in UTC.")
 @click.option("--environment", help="Only traces of this Langfuse environment.")
-def langfuse(config: Path, out: Path | None, sample: int, since: datetime | None, environment: str | None) -> None:
+@click.option("--score", multiple=True, metavar="NAME", help="A trace has also failed if this is false, 0 or less.")
+def langfuse(
+    config: Path, out: Path | None, sample: int, since: datetime | None, environment: str | None, score: tuple[str, ...]
+) -> None:
     """Import from Langfuse. Set LANGFUSE_BASE_URL, LANGFUSE_PUBLIC_KEY and LANGFUSE_SECRET_KEY."""
     settings = {name: os.environ.get(name, "").strip() for name in LANGFUSE_VARIABLES}
     if missing := [name for name, value in settings.items() if not value]:
@@ -57,7 +60,7 @@ def langfuse(config: Path, out: Path | None, sample: int, since: datetime | None
     filters = {"fromStartTime": since and since.replace(tzinfo=UTC).isoformat(), "environment": environment}
     folder = _open_drafts(config, out)
     given = {name: value for name, value in filters.items() if value}
-    folder.add(fetch_traces(Langfuse(*settings.values()), given, sample, folder.known))
+    folder.add(fetch_traces(Langfuse(*settings.values()), given, score, sample, folder.known))
     _tell(folder)
 
 

@@ -78,6 +78,24 @@ def test_filters_reach_langfuse(project, langfuse):
     assert list(drafts(project)) == ["wanted"]
 
 
+def test_a_named_score_marks_the_traces_that_answered_badly(project, langfuse):
+    values = {"false": False, "true": True, "minus": -1, "half": 0.5, "word": "bad"}
+    for name, value in values.items():
+        add_trace(langfuse, name, "Hi")
+        langfuse.scores.append({"name": "thumbs", "value": value, "subject": {"kind": "trace", "id": name}})
+    add_trace(langfuse, "inner", "Hi")
+    inner = {"kind": "observation", "id": "o1", "traceId": "inner"}
+    langfuse.scores += [
+        {"name": "thumbs", "value": 0, "subject": inner, "comment": "Ask ann@example.com"},
+        {"name": "thumbs", "value": 0, "subject": {"kind": "session", "id": "half"}},
+        {"name": "hallucination", "value": False, "subject": {"kind": "trace", "id": "true"}},
+    ]
+    assert "no score named `thumb`" in project.evalkit("import", "langfuse", "--score", "thumb", expect=2).stderr
+    project.evalkit("import", "langfuse", "--score", "thumbs", "--sample", 0, expect=0)
+    failures = {name: draft["metadata"]["failure"] for name, draft in drafts(project).items()}
+    assert failures == {"false": "thumbs: false.", "minus": "thumbs: -1.", "inner": "thumbs: 0. Ask [email]"}
+
+
 def test_wrong_or_missing_keys_are_named(project, langfuse):
     said = project.evalkit("import", "langfuse", env={"LANGFUSE_SECRET_KEY": "sk-lf-wrong"}, expect=2).stderr
     assert "401" in said and "LANGFUSE_SECRET_KEY" in said and "sk-lf-wrong" not in said

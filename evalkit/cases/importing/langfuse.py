@@ -1,9 +1,9 @@
-"""Traces from Langfuse's observations API."""
+"""Traces from Langfuse's observations and scores."""
 
 import json
 import time
 from base64 import b64encode
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 from contextlib import suppress
 from http.client import HTTPException
 from itertools import islice
@@ -29,14 +29,19 @@ Observation = dict[str, Any]
 
 class Langfuse:
     def __init__(self, base_url: str, public_key: str, secret_key: str) -> None:
-        self._url = f"{base_url.rstrip('/')}/api/public/v2/observations"
+        self._url = f"{base_url.rstrip('/')}/api/public"
         self._authorization = "Basic " + b64encode(f"{public_key}:{secret_key}".encode()).decode()
 
     def observations(self, **filters: str) -> Iterator[Observation]:
+        return (row for row in self._rows("v2/observations", {"limit": "1000", **filters}) if row.get("traceId"))
+
+    def scores(self, **filters: str) -> Iterator[dict[str, Any]]:
+        return self._rows("v3/scores", {"limit": "100", "fields": "details,subject", **filters})
+
+    def _rows(self, path: str, query: dict[str, str]) -> Iterator[dict[str, Any]]:
         cursors: set[str] = set()
-        query = {"limit": "1000", **filters}
         while True:
-            rows, cursor = self._page(query)
+            rows, cursor = _page(self._get(f"{self._url}/{path}?{urlencode(query)}"))
             yield from rows
             if not cursor:  # an empty page is not the end
                 return
@@ -45,14 +50,8 @@ class Langfuse:
             cursors.add(cursor)
             query["cursor"] = cursor
 
-    def _page(self, query: dict[str, str]) -> tuple[list[Observation], str | None]:
-        match _parsed(self._get(query)):
-            case {"data": list(rows), "meta": dict(meta)} if all(isinstance(row, dict) for row in rows):
-                return [row for row in rows if row.get("traceId")], str(meta.get("cursor") or "")
-        raise InvalidInput(Problem("The answer is not a page of Langfuse's observations.", "Check LANGFUSE_BASE_URL."))
-
-    def _get(self, query: dict[str, str]) -> str:
-        request = Request(f"{self._url}?{urlencode(query)}")
+    def _get(self, url: str) -> str:
+        request = Request(url)
         request.add_unredirected_header("Authorization", self._authorization)
         wait = 0.0
         for tried in range(TRIES):
@@ -71,6 +70,13 @@ class Langfuse:
         raise ConnectionError(f"Langfuse failed {TRIES} times, last with {trouble}. Import again to go on.")
 
 
+def _page(body: str) -> tuple[list[dict[str, Any]], str]:
+    match _parsed(body):
+        case {"data": list(rows), "meta": dict(meta)} if all(isinstance(row, dict) for row in rows):
+            return rows, str(meta.get("cursor") or "")
+    raise InvalidInput(Problem("The answer is not a page of Langfuse's API.", "Check LANGFUSE_BASE_URL."))
+
+
 def _refuse_unless_passing(status: int) -> None:
     if status in (401, 403):
         fix = "Check LANGFUSE_PUBLIC_KEY and LANGFUSE_SECRET_KEY, and that LANGFUSE_BASE_URL is their region's."
@@ -80,19 +86,36 @@ def _refuse_unless_passing(status: int) -> None:
         raise InvalidInput(Problem(f"Langfuse answered HTTP {status}.", fix))
 
 
-def fetch_traces(client: Langfuse, filters: dict[str, str], sample: int, known: Container[str]) -> Iterator[Trace]:
+def fetch_traces(
+    client: Langfuse, filters: dict[str, str], scores: Sequence[str], sample: int, known: Container[str]
+) -> Iterator[Trace]:
     """Every failed trace and a sample of the others. Only those that are not `known` are fetched in full."""
     errors = client.observations(level="ERROR", **filters)
     failed = {draft_id(row["traceId"]): row["traceId"] for row in errors if row.get("level") == "ERROR"}
+    scored = {trace_id: why for name in scores for trace_id, why in _failed_by_score(client, filters, name)}
+    failed |= {draft_id(trace_id): trace_id for trace_id in scored}
     roots = islice(client.observations(isRootObservation="true", **filters), SAMPLED_FROM if sample else 0)
     trace_ids = {draft_id(row["traceId"]): row["traceId"] for row in roots} | failed
     for id in choose(failed, trace_ids, sample):
         if id not in known:
-            rows = client.observations(traceId=trace_ids[id], fields="core,basic,io")
-            yield _trace(trace_ids[id], sorted(rows, key=lambda row: str(row.get("startTime"))))
+            trace_id = trace_ids[id]
+            rows = client.observations(traceId=trace_id, fields="core,basic,io")
+            yield _trace(trace_id, sorted(rows, key=lambda row: str(row.get("startTime"))), scored.get(trace_id))
 
 
-def _trace(trace_id: str, rows: list[Observation]) -> Trace:
+def _failed_by_score(client: Langfuse, filters: dict[str, str], name: str) -> Iterator[tuple[str, str]]:
+    """Each trace with why. The user names the score, since false is good for one such as `hallucination`."""
+    query = {key.replace("fromStartTime", "fromTimestamp"): value for key, value in filters.items()}
+    if not (scores := list(client.scores(name=name, **query))):
+        raise InvalidInput(Problem(f"Langfuse has no score named `{name}` here.", "Check --score and the filters."))
+    for score in scores:
+        match score:
+            case {"subject": {"kind": "trace", "id": id} | {"traceId": id}, "value": int(value) | float(value)}:
+                if id and value <= 0:
+                    yield id, f"{name}: {json.dumps(value)}. {score.get('comment') or ''}".strip()
+
+
+def _trace(trace_id: str, rows: list[Observation], bad_score: str | None) -> Trace:
     roots = [row for row in rows if row.get("isRootObservation") or not row.get("parentObservationId")]
     # Some integrations leave the root's input and output empty.
     generations = [row for row in rows if row.get("type") == "GENERATION"]
@@ -102,7 +125,7 @@ def _trace(trace_id: str, rows: list[Observation]) -> Trace:
     return Trace(
         id=draft_id(trace_id),
         source=f"Langfuse trace {trace_id}",
-        failure=next(filter(None, map(_error, rows)), None),
+        failure=next(filter(None, map(_error, rows)), bad_score),
         input=next(filter(None, inputs), ""),
         output=text_of(output[-1].get("content")) if isinstance(output, list) else output,
         calls=[
