@@ -10,11 +10,15 @@ VARIABLE = re.compile(r"\$\{(\w+)\}")
 GITHUB_PRIVATE = re.compile(
     r"INPUT_.*|ACTIONS_.*|GH_(ENTERPRISE_)?TOKEN|GITHUB_(TOKEN|OUTPUT|ENV|PATH|STATE|STEP_SUMMARY|ARTIFACTS.*)"
 )
+# Git sets these for its hooks. With them, git in a workspace would read, and commit to, the project's repository.
+REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX")
 
 
 def inherited() -> dict[str, str]:
     """Ours, less GitHub's credentials and control files."""
-    return {name: value for name, value in os.environ.items() if not GITHUB_PRIVATE.fullmatch(name)}
+    return {
+        name: value for name, value in os.environ.items() if not (GITHUB_PRIVATE.fullmatch(name) or name in REPOSITORY)
+    }
 
 
 def expand(text: str, environ: Mapping[str, str]) -> str:

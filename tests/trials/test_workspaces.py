@@ -2,6 +2,7 @@ import asyncio
 import os
 import shutil
 import stat
+import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evalkit.cases.load import load_suite
+from evalkit.trials.agents.base import Trouble
 from evalkit.trials.workspace.pool import Workspaces
 
 SHELL = {"command": ["sh", "-c", 'eval "$DO"']}
@@ -90,6 +92,26 @@ def test_no_link_lets_the_agent_write_to_the_project(project, fixture):
     )
     assert outcomes(project) == {"a": "pass"}
     assert (project.read("fixture/a.txt"), project.read("shared/data.txt")) == ("one\n", "kept\n")
+
+
+def test_from_a_git_hook_the_agent_commits_to_its_workspace_and_not_the_project(project, fixture):
+    subprocess.run("git init -q && git add -A && git commit -qm mine", shell=True, cwd=project.path, check=True)
+    project.suite(SHELL, [case("echo x >> a.txt && git commit -qam work", ["git log | grep work"])])
+    project.evalkit("run", "-k", 1, env={"GIT_DIR": str(project.path / ".git")}, expect=0)
+    assert subprocess.check_output(["git", "log", "--format=%s"], cwd=project.path) == b"mine\n"
+
+
+def test_a_setup_that_hangs_ends_at_the_timeout(project, fixture, monkeypatch):
+    monkeypatch.setattr("evalkit.trials.workspace.workspace.SETUP_SECONDS", 0)
+    project.suite(SHELL, [case("true", ["true"], setup=["sleep 600"], timeout=0.1)])
+    suite = load_suite(project.path / "evalkit.yaml")
+
+    async def play():
+        async with Workspaces(suite, dict(os.environ)) as workspaces, workspaces.fresh(suite.cases[0]):
+            pass
+
+    with pytest.raises(Trouble, match="`sleep 600` timed out"):
+        asyncio.run(play())
 
 
 def test_a_python_check_runs_in_the_project(project, fixture):

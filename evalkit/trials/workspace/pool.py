@@ -21,6 +21,7 @@ from evalkit.trials.workspace.image import WORKSPACE, Image, ignore_rules, menti
 from evalkit.trials.workspace.snapshots import Snapshot, Store
 from evalkit.trials.workspace.workspace import Services, Slot, Workspace, run_commands
 
+PREPARE_SECONDS = 1800
 IDLE_SLOTS = 64  # past this, the longest unused is deleted
 SMALL = 50  # entries: a thread would cost more than the work
 
@@ -145,7 +146,7 @@ class Workspaces:
         copied = files.scan(path)
         async with AsyncExitStack() as background:
             env = {**self._services.environ, **dict(recipe.env), "PWD": path + WORKSPACE}
-            await run_commands("prepare", recipe.prepare, Path(path + WORKSPACE), env, background)
+            await run_commands("prepare", recipe.prepare, Path(path + WORKSPACE), env, PREPARE_SECONDS, background)
         slot: Slot = await self._in_thread(self._capture, path, copied, recipe.repository)
         return slot
 

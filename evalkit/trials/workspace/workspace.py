@@ -17,7 +17,7 @@ from evalkit.trials.workspace.files import Entry, Listing, fingerprint, outlast,
 from evalkit.trials.workspace.image import WORKSPACE, Image, touched, undiffable
 from evalkit.trials.workspace.snapshots import Store
 
-COMMAND_SECONDS = 1800  # for each of `prepare` and `setup`
+SETUP_SECONDS = 10  # at least, however short the trial's timeout
 
 
 @dataclass(slots=True)
@@ -41,13 +41,17 @@ class Services:
 
 
 async def run_commands(
-    stage: str, commands: tuple[str, ...], workspace: Path, env: Mapping[str, str], keep: AsyncExitStack
+    stage: str, commands: tuple[str, ...], workspace: Path, env: Mapping[str, str], seconds: float, keep: AsyncExitStack
 ) -> None:
     """What they start in the background lives as long as `keep`."""
     for command in commands:
         shell = process.spawned(["sh", "-c", f"exec >&2\n{command}"], cwd=workspace, env=env)
         child = await keep.enter_async_context(shell)
-        if not await process.within(COMMAND_SECONDS, child.exited) or child.transport.get_returncode():
+        if not await process.within(seconds, child.exited):
+            raise Trouble(
+                f"After {seconds:g} s, the {stage} command `{command}` {await child.finish(0)}", passing=False
+            )
+        if child.transport.get_returncode():
             raise Trouble(f"The {stage} command `{command}` {await child.finish(0)}", passing=False)
 
 
@@ -68,8 +72,12 @@ class Workspace:
     def _env(self) -> dict[str, str]:
         return {**self._services.environ, **self._case.env, "PWD": str(self.path)}
 
+    @property
+    def _timeout(self) -> float:
+        return self._case.timeout or self._services.timeout
+
     async def set_up(self, keep: AsyncExitStack) -> None:
-        await run_commands("setup", self._case.setup, self.path, self._env, keep)
+        await run_commands("setup", self._case.setup, self.path, self._env, max(self._timeout, SETUP_SECONDS), keep)
         await self._services.in_thread(self._rebase)
 
     def _rebase(self) -> None:
@@ -115,8 +123,7 @@ class Workspace:
 
     async def shell(self, command: str, timeout: float | None = None) -> process.Finished:
         await self._show_changes()
-        seconds = timeout or self._case.timeout or self._services.timeout
-        return await process.run(["sh", "-c", command], cwd=self.path, env=self._env, timeout=seconds)
+        return await process.run(["sh", "-c", command], cwd=self.path, env=self._env, timeout=timeout or self._timeout)
 
     async def python(self, target: str, arguments: dict[str, Any]) -> Any:
         await self._show_changes()
