@@ -30,7 +30,8 @@ def find_baseline(named: Path | None, root: Path) -> "tuple[Baseline | None, str
 
 
 def finish(run: "Run") -> NoReturn:
+    from evalkit.pipeline.progress import say
     from evalkit.reports.terminal import render_terminal
 
-    click.echo(render_terminal(run, colour=sys.stdout.isatty() and not os.environ.get("NO_COLOR")))
+    say(render_terminal(run, colour=sys.stdout.isatty() and not os.environ.get("NO_COLOR")), sys.stdout)
     sys.exit(EXIT_CODES["incomplete" if run.verdict is None and run.gaps else run.verdict])

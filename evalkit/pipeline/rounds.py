@@ -58,7 +58,8 @@ class Rounds:
             # A task of its own, so that a signal cancels the trials and never the clean-up.
             rounds = asyncio.create_task(self._play())
             for number in STOP_SIGNALS:
-                signal.signal(number, partial(_cancel, rounds))
+                if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+                    signal.signal(number, partial(_cancel, rounds))
             try:
                 await rounds
             except asyncio.CancelledError:
@@ -130,6 +131,7 @@ class Rounds:
             tools_recorded=bool(baseline and baseline.tools_recorded)
             or any(t.reply.tools_recorded for t in self.trials),
             on_trial=self._ended,
+            on_retry=self._progress.retrying,
         )
 
     async def _open_judge(self) -> Judge:

@@ -64,7 +64,7 @@ def describe(error: BaseException) -> dict[str, Any]:
                 "retry_after": headers.get("retry-after") if headers and hasattr(headers, "get") else None,
             }
         )
-        cause = cause.__cause__
+        cause = cause.__cause__ or cause.__context__
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename != __file__]
     own = [frame for frame in frames if frame.filename.startswith(os.getcwd()) and "-packages" not in frame.filename]
     place = f" ({os.path.relpath(own[-1].filename)}, line {own[-1].lineno})" if own else ""

@@ -38,6 +38,7 @@ class Runner:
     concurrency: int
     tools_recorded: bool  # whether this agent has ever given a tool record
     on_trial: Callable[[Trial], None]
+    on_retry: Callable[[Case, str], None]
     _held: list[Work] = field(default_factory=list)
 
     async def run(self, jobs: Sequence[Job], ungraded: Iterable[Work] = ()) -> None:
@@ -84,6 +85,7 @@ class Runner:
                 if wait is None:
                     trial.outcome, trial.reason, trial.answered = "error", str(trouble), False
                     return trial
+                self.on_retry(job.case, self.redactor.text(str(trouble)))
                 await asyncio.sleep(wait)
                 retried += 1
             else:

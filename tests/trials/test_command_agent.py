@@ -39,6 +39,9 @@ def test_how_each_ending_is_counted(project):
         "tempfail": ("sys.exit(75)", "error", "75"),
         "reports-error": ("print(json.dumps({'error': 'overloaded'}))", "error", "overloaded"),
         "sdk-429": ("sys.exit('anthropic.RateLimitError: Error code: 429 - slow down')", "error", "429"),
+        "offline": ("sys.exit('urllib.error.URLError: <urlopen error [Errno 111]>')", "error", "URLError"),
+        "urllib-503": ("sys.exit('urllib.error.HTTPError: HTTP Error 503: Busy')", "error", "503"),
+        "urllib-404": ("sys.exit('urllib.error.HTTPError: HTTP Error 404: Not Found')", "fail", "404"),
         "other-json": ("print(json.dumps({'answer': 'ok'}))", "pass", ""),
         "half-an-emoji": ("print(json.dumps({'output': 'ok \\ud83d'}))", "pass", ""),
         "not-utf8": ("sys.stdout.buffer.write(b'ok \\xff')", "pass", ""),
@@ -82,7 +85,7 @@ def test_passing_trouble_is_retried_in_a_fresh_workspace_and_counted(project):
         sys.exit(75) if len(calls.read()) < 3 else print("ok")
         """)
     project.suite(agent, [case()])
-    project.evalkit("run", "-k", 1, expect=0)
+    assert "retry a: The agent exited with 75" in project.evalkit("run", "-k", 1, expect=0).stderr
     assert project.run_json()["retries"] == 2
 
 

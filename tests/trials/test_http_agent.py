@@ -1,4 +1,5 @@
 import asyncio
+import re
 import sys
 
 import pytest
@@ -126,3 +127,9 @@ def test_a_server_that_holds_the_port_already_is_not_mistaken_for_the_agent(proj
     with serve(web.Application()) as url:
         project.suite({"http": endpoint(url=url)}, cases("a"))
         assert "in use" in project.evalkit("run", expect=3).stdout
+
+
+def test_a_server_that_dies_is_reported_with_its_last_words(project):
+    project.write("server.py", SERVER.replace("asked = ", "os.write(2, b'out of memory'); os._exit(7); asked = "))
+    project.suite({"http": endpoint()}, cases("a"))
+    assert re.search("server exited with 7: .*out of memory", project.evalkit("run", expect=3).stdout)

@@ -111,6 +111,20 @@ def test_the_sdks_rate_limit_is_retried_and_is_no_regression(project):
     assert project.run_json()["retries"] == 3
 
 
+def test_an_outage_is_seen_through_the_agents_own_exception(project):
+    source = """
+        from urllib.error import HTTPError
+        def run(prompt):
+            try:
+                raise HTTPError("http://model", int(prompt), "no", {}, None)
+            except OSError:
+                raise RuntimeError("the model call failed")
+        """
+    suite(project, source, [{**CASE, "id": f"s{code}", "input": code} for code in ("404", "429")], retries=0)
+    project.evalkit("run", "-k", 1, expect=3)
+    assert {trial["case_id"]: trial["outcome"] for trial in project.trials()} == {"s404": "fail", "s429": "error"}
+
+
 def test_a_conversation_keeps_its_process_and_counts_each_step_once(project):
     source = """
         history = []

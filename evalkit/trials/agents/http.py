@@ -18,7 +18,7 @@ from evalkit.trials.agents.outages import OUTAGE_STATUSES, status_trouble
 from evalkit.trials.agents.replies import parse_reply
 from evalkit.trials.agents.wire import parse_json
 from evalkit.trials.environment import endpoint_of, expand
-from evalkit.trials.process import OUTPUT_LIMIT
+from evalkit.trials.process import OUTPUT_LIMIT, Child
 from evalkit.trials.record import Reply
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ class HttpAgent:
     client: aiohttp.ClientSession
     url: URL
     shapes: "Shapes | None"
+    server: Child | None  # if evalkit started it
 
     @asynccontextmanager
     async def session(self, request: Request) -> AsyncIterator[Send]:
@@ -46,6 +47,8 @@ class HttpAgent:
         except aiohttp.ClientResponseError as error:
             raise AgentFailure(f"The response is not HTTP: {error.message}") from None
         except aiohttp.ClientError as error:
+            if self.server and self.server.transport.get_returncode():
+                raise Trouble(f"The agent's server {await self.server.finish()}", passing=False) from None
             raise Trouble(f"No connection to the agent: {error}") from None
         if not 200 <= response.status < 300:
             reason = f"The agent answered HTTP {response.status}: {body.decode(errors='replace')}"
@@ -74,9 +77,9 @@ async def _read_body(response: aiohttp.ClientResponse) -> bytes:
     return bytes(body)
 
 
-def _address(template: str, environ: dict[str, str], suite: Suite) -> URL:
+def _address(template: str, environ: dict[str, str], suite: Suite, base: URL | None = None) -> URL:
     try:
-        url = URL(expand(template, environ))
+        url = (base or URL()).join(URL(expand(template, environ)))
     except ValueError:
         url = URL()
     if url.scheme not in ("http", "https") or not url.host:
@@ -110,14 +113,12 @@ async def open_http(suite: Suite, environ: dict[str, str]) -> AsyncIterator[Agen
             proxy=_proxy(url),
         )
         await stack.enter_async_context(client)
+        server = None
         if endpoint.start:
-            ready = (
-                _address(str(url.join(URL(expand(endpoint.ready, variables)))), {}, suite) if endpoint.ready else None
-            )
-            await stack.enter_async_context(
-                http_server.started(endpoint.start, suite.root, environ, client, url, ready)
-            )
-        yield HttpAgent(client, url, shapes)
+            ready = _address(endpoint.ready, variables, suite, url) if endpoint.ready else None
+            starting = http_server.started(endpoint.start, suite.root, environ, client, url, ready)
+            server = await stack.enter_async_context(starting)
+        yield HttpAgent(client, url, shapes, server)
 
 
 def _proxy(url: URL) -> str | None:

@@ -28,14 +28,14 @@ def with_port(endpoint: HttpEndpoint, environ: dict[str, str]) -> dict[str, str]
 @asynccontextmanager
 async def started(
     command: str, cwd: Path, environ: dict[str, str], client: aiohttp.ClientSession, url: URL, ready: URL | None
-) -> AsyncIterator[None]:
+) -> AsyncIterator[Child]:
     if await _listening(url):
         # It would be some other version of the agent that was measured.
         raise Trouble(f"Port {url.port} is in use, so the agent's server was not started.", passing=False)
     async with spawned(["sh", "-c", f"exec >&2\n{command}"], cwd=cwd, env=environ) as server:
         try:
             await _wait_until_up(server, client, url, ready)
-            yield
+            yield server
         finally:
             await server.terminate(STOP_SECONDS)
 
