@@ -12,7 +12,9 @@ from evalkit.pipeline.execute import execute
 from evalkit.pipeline.options import Options
 
 COUNT = click.IntRange(1, 10_000)
-save_baseline_option = click.option("--save-baseline", type=PATH, help="Record a baseline, or carry one forward.")
+save_baseline_option = click.option(
+    "--save-baseline", type=click.Path(dir_okay=False, path_type=Path), help="Record a baseline, or carry one forward."
+)
 accept_option = click.option("--accept", is_flag=True, help="Accept this run's regressions as the new level.")
 resume_option = click.option("--resume", is_flag=True, help="Keep the trials in --out, and run only the rest.")
 concurrency_option = click.option("--concurrency", type=COUNT, help="Trials at once, in place of the config's.")

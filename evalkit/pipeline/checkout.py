@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
@@ -42,18 +43,20 @@ def settings_fingerprint(suite: Suite) -> str:
     return sha256(to_json([agent, suite.config.judge.model, suite.config.judge.escalate_to])).hexdigest()[:16]
 
 
-def files_fingerprint(suite: Suite, out: Path) -> str:
-    """Of the files that the config names or watches; with no `watch`, of those that differ from HEAD too."""
+def files_fingerprint(suite: Suite, outputs: Sequence[Path]) -> str:
+    """Of the agent's script or module, and the watched files; with no `watch`, those that differ from HEAD."""
     agent = suite.config.agent
     module = (agent.python or "").partition(":")[0].removesuffix(".py").replace(".", "/")
-    files = {Path(word) for word in command_words(suite) if word.startswith(f"{suite.root}/")}
-    files.add(suite.root / f"{module}.py")
+    named = [Path(word) for word in command_words(suite) if word.startswith(f"{suite.root}/")]
+    # Only the first: a later word may name a file that the agent writes, such as its log.
+    script = [file for file in named if NOT_THE_AGENT.isdisjoint(file.relative_to(suite.root).parts)][:1]
+    files = {*script, suite.root / f"{module}.py"}
     edited = _git(suite, "diff", "--name-only", "--relative", "-z", "HEAD").split("\0")
     files.update(suite.root / name for name in (edited if suite.config.watch is None else _watched(suite)))
     files -= {suite.config_file, *(case.file for case in suite.cases)}
-    digest, out = sha256(), out.absolute()
+    digest, outputs = sha256(), [Path(os.path.abspath(path)) for path in outputs]
     for file in sorted(files):
-        if file.is_file() and not file.is_relative_to(out):
+        if file.is_file() and not any(map(file.is_relative_to, outputs)):
             digest.update(sha256(file.read_bytes()).digest())
     return digest.hexdigest()[:16]
 

@@ -12,6 +12,7 @@ from typing import Literal
 from pydantic_core import to_json
 
 from evalkit.cases.case import Suite
+from evalkit.gate.baseline import Baseline
 from evalkit.problems import InvalidInput, Problem
 from evalkit.storage import parse_record, write_whole
 from evalkit.trials.log import PENDING, TRIALS, read_trials
@@ -39,6 +40,8 @@ class Journal:
     planned_k: int
     runs: dict[str, int]  # the plan of all shards
     hashes: dict[str, str]
+    carries: bool
+    carried_from: Baseline | None  # kept here, since the run may overwrite its file before it is resumed
 
     def differs_from(self, other: "Journal", *fields: str) -> str | None:
         names = {"settings": "agent or judge in the config", "files": "agent's files", "case_ids": "choice of cases"}

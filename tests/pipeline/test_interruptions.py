@@ -84,3 +84,31 @@ def test_a_full_disk_is_a_clear_error_and_leaves_whole_lines(project):
     assert 0 < len([json.loads(line) for line in project.read("evalkit-out/trials.jsonl").splitlines()]) < 20
     assert not (project.path / "evalkit-out/run.json").exists()
     project.evalkit("run", "--resume", expect=0)
+
+
+def test_resume_stores_each_trial_in_the_baseline_once(project):
+    agent = project.script("sys.exit(75) if request['case_id'] == os.environ.get('DOWN') else print('ok')", retries=0)
+    project.suite(agent, CASES[:2])
+    record = ["run", "-k", 2, "--save-baseline", "baselines/baseline.json"]
+    for reference in ("11", "1111"):
+        project.evalkit(*record, env={"DOWN": "c0"}, expect=3)
+        project.evalkit(*record, "--resume", expect=0)
+        stored = json.loads(project.read("baselines/baseline.json"))["cases"]
+        assert [case["reference"]["outcomes"] for case in stored.values()] == [reference] * 2
+        subprocess.run("git init -q && git add baselines && git commit -qm a", shell=True, cwd=project.path, check=True)
+
+
+def test_a_log_that_the_command_names_is_no_change_to_the_agent(project):
+    project.write("agent.sh", 'echo call >> "$1"; echo ok')
+    project.suite({"command": ["sh", "agent.sh", str(project.path / "calls")]}, CASES[:1])
+    project.evalkit("run", "-k", 1, expect=0)
+    project.evalkit("run", "-k", 1, "--resume", expect=0)
+    assert project.read("calls") == "call\n"
+
+
+def test_a_run_under_nohup_outlives_its_terminal_and_its_reader(project):
+    project.suite({"command": ["sh", "-c", "kill -HUP $PPID; echo ok"]}, CASES[:1])
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "stdin": subprocess.DEVNULL}
+    running = subprocess.Popen(["nohup", *EVALKIT, "run"], cwd=project.path, **pipes)
+    running.stdout.close()
+    assert (running.wait(), project.run_json()["verdict"]) == (0, "pass")

@@ -63,6 +63,7 @@ def test_which_cases_run_and_how_often(project, agent, arguments, expected):
         (["--shard", "5/4"], "I/N"),
         (["-k", "0"], "-k"),
         (["--out", "evalkit.yaml"], "This is a file"),
+        (["--save-baseline", "cases"], "is a directory"),
     ],
 )
 def test_a_flag_that_selects_nothing_is_refused(project, arguments, words):

@@ -64,3 +64,11 @@ def test_merge_records_one_baseline_and_refuses_to_guess(project, agent):
     project.evalkit("merge", "s1", "s2", expect=3)
     project.suite(agent, [{**case, "input": "edited"} for case in cases(5)])
     assert "another version of a case" in project.evalkit("merge", "s1", "s2", expect=2).stderr
+
+
+def test_a_resumed_merge_takes_a_late_shard_and_does_not_run_it_again(project):
+    project.suite({"command": ["sh", "-c", f"echo >> {project.path}/calls; echo ok"]}, cases(2))
+    for number, code in ((1, 3), (2, 0)):
+        project.evalkit("run", "--shard", f"{number}/2", "--out", f"shards/{number}", expect=0)
+        project.evalkit("merge", "shards", "--resume", expect=code)
+    assert len(project.read("calls")) == len(project.trials()) == 10
