@@ -38,13 +38,13 @@ class Workspaces:
 
     def __init__(self, suite: Suite, environ: Mapping[str, str], name: str = "run") -> None:
         self._remote = suite.config.agent.http is not None
-        self._top = os.path.realpath(tempfile.mkdtemp(prefix=f"evalkit-{name}-"))
+        self.top = os.path.realpath(tempfile.mkdtemp(prefix=f"evalkit-{name}-"))
         self._numbers = count()
         self._threads = ThreadPoolExecutor(os.cpu_count())
         checks = (check for case in suite.cases for check in case.checks)
         self._functions = sorted({check.function for check in checks if isinstance(check, Python)})
-        python, store = PythonHost(suite, environ, self._functions), Store(Path(self._top, "store"))
-        self._services = Services(store, environ, python, suite.config.agent.timeout, self._top, self._in_thread)
+        python, store = PythonHost(suite, environ, self._functions), Store(Path(self.top, "store"))
+        self._services = Services(store, environ, python, suite.config.agent.timeout, self.top, self._in_thread)
         self._images: dict[Recipe, Image | Trouble] = {}
         self._building: defaultdict[Recipe, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._idle: dict[Recipe, deque[Slot]] = {}  # the most recently used recipe last
@@ -56,7 +56,7 @@ class Workspaces:
     async def __aexit__(self, *_: object) -> None:
         await self._services.python.__aexit__()
         self._threads.shutdown(cancel_futures=True)
-        files.remove(self._top)
+        files.remove(self.top)
 
     async def load_checks(self) -> None:
         if self._functions:
@@ -92,7 +92,7 @@ class Workspaces:
         return Recipe(case.fixture, case.prepare, tuple(case.env.items()) if case.prepare else (), repository)
 
     def _unused_path(self) -> str:
-        return f"{self._top}/{next(self._numbers):06}"
+        return f"{self.top}/{next(self._numbers):06}"
 
     async def _reused(self, recipe: Recipe) -> Slot | None:
         if not self._idle.get(recipe):
@@ -115,7 +115,7 @@ class Workspaces:
 
     def _copy_image(self, slot: Slot, now: files.Listing) -> None:
         slot.clean = files.mirror(slot.image.folder, slot.image.listing, slot.path, slot.clean, now)
-        files.outlast(slot.clean, self._top)
+        files.outlast(slot.clean, self.top)
 
     async def _new(self, recipe: Recipe) -> Slot:
         async with self._building[recipe]:
@@ -161,7 +161,7 @@ class Workspaces:
         folder = self._unused_path()
         listing = files.mirror(path, clean, folder, {}, {})
         movable = not mentions(path, touched(copied, prepared))
-        files.outlast(clean, self._top)
+        files.outlast(clean, self.top)
         return Slot(
             path, Image(folder=folder, listing=listing, snapshot=snapshot, ignored=ignored, movable=movable), clean
         )
