@@ -57,6 +57,7 @@ def fault(check, **reply):
         ("json_path, path: '$.lines[?@.n > 1].length()', equals: 1", INVOICE, None),
         ("json_path, path: '$.lines[*].n', equals: [1, 2]", INVOICE, None),
         ("json_path, path: '$.lines[*].n', equals: 1", INVOICE, "expected 1, found 1, 2"),
+        ("json_path, path: $.paid.length()", INVOICE, "matches nothing"),
         ("json_path, path: $.paid, equals: 1", INVOICE, "expected 1, found true"),
         ("json_path, path: $.note, equals: null", INVOICE, None),
         ("json_path, path: $.paid, equals: null", INVOICE, "expected null"),
@@ -121,6 +122,12 @@ def test_phrases_are_looked_for_in_every_turn_and_values_in_the_last():
 def test_trajectory_and_spend_checks(check, said):
     found = fault(check, trace=CALLS, steps=3, usd=0.1 + 0.2)
     assert found is None if said is None else said in found
+
+
+def test_arguments_may_be_reported_as_json_text():
+    trace = [ToolEvent(name="pay", input='{"order": 7}'), ToolEvent(name="pay", input="not json")]
+    assert fault("tool_called, name: pay, arguments: {order: 7}, count: 1", trace=trace) is None
+    assert "which it must not" in fault("no_tool_called, name: pay, arguments: {order: 7}", trace=trace)
 
 
 @pytest.mark.parametrize("figure", ["steps", "usd"])

@@ -11,10 +11,12 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
+from evalkit.documents.scalars import WrittenNumber
 from evalkit.strict import TRUE_IS_TEXT, Mistake
 from evalkit.trials.checks.base import MissingEvidence
 
 MATCH_SECONDS = 2
+ABSENT: Any = object()
 
 
 def _compiles(pattern: str) -> str:
@@ -71,6 +73,16 @@ def time_limit() -> Iterator[None]:
 def search(pattern: str, text: str, ignore_case: bool = False) -> re.Match[str] | None:
     with time_limit():
         return re.search(pattern, text, re.IGNORECASE if ignore_case else 0)
+
+
+def parsed(value: Any) -> Any:
+    """The value as JSON, or ABSENT if it is other text."""
+    if not isinstance(value, str):
+        return value
+    try:
+        return json.loads(value, parse_float=WrittenNumber, parse_constant=WrittenNumber)
+    except (ValueError, RecursionError):
+        return ABSENT
 
 
 def same(expected: Any, seen: Any) -> bool:

@@ -1,6 +1,5 @@
 """Checks on the agent's answer."""
 
-import json
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
@@ -10,12 +9,22 @@ from typing import Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from evalkit.documents import read_documents
-from evalkit.documents.scalars import WrittenNumber, as_data
+from evalkit.documents.scalars import as_data
 from evalkit.strict import Answer, Data, Mistake
 from evalkit.trials.checks.base import Check, Evidence
-from evalkit.trials.checks.matching import Pattern, Word, as_json, compile_path, quoted, same, search, time_limit
+from evalkit.trials.checks.matching import (
+    ABSENT,
+    Pattern,
+    Word,
+    as_json,
+    compile_path,
+    parsed,
+    quoted,
+    same,
+    search,
+    time_limit,
+)
 
-_ABSENT: Any = object()
 _TYPOGRAPHY = str.maketrans("‘’“”\xa0\u202f\u2011", "''\"\"  -")
 
 
@@ -32,16 +41,6 @@ def _strings(value: Any) -> Iterator[str]:
             yield item
         elif isinstance(item, dict | list):
             waiting += item.values() if isinstance(item, dict) else item
-
-
-def _parsed(output: Any) -> Any:
-    """The output as JSON, or _ABSENT if it is other text."""
-    if not isinstance(output, str):
-        return output
-    try:
-        return json.loads(output, parse_float=WrittenNumber, parse_constant=WrittenNumber)
-    except (ValueError, RecursionError):
-        return _ABSENT
 
 
 class _Phrase(Check):
@@ -94,12 +93,12 @@ class Equals(Check):
 
     async def fault(self, evidence: Evidence) -> str | None:
         if not isinstance(self.value, str):
-            expected, equal = as_json(self.value), same(self.value, _parsed(evidence.reply.output))
+            expected, equal = as_json(self.value), same(self.value, parsed(evidence.reply.output))
         else:
             expected, output = quoted(self.value), evidence.reply.output
             equal = self.value.strip() == evidence.text.strip().replace("\r\n", "\n")
             if not equal and not isinstance(output, str):
-                equal = same(_parsed(self.value), output)
+                equal = same(parsed(self.value), output)
         return None if equal else f"expected {expected}, but the output is {quoted(evidence.text)}"
 
 
@@ -129,7 +128,7 @@ class JsonPath(Check):
 
     type: Literal["json_path"] = "json_path"
     path: Word
-    equals: Data = Field(default_factory=lambda: _ABSENT, description="Each match, or the list of all of them.")
+    equals: Data = Field(default_factory=lambda: ABSENT, description="Each match, or the list of all of them.")
     all_match: Pattern | None = Field(None, description="A regex that each match fits in full.")
 
     @model_validator(mode="before")
@@ -150,12 +149,12 @@ class JsonPath(Check):
         return f"json_path {self.path}"
 
     async def fault(self, evidence: Evidence) -> str | None:
-        if (data := _parsed(evidence.reply.output)) is _ABSENT:
+        if (data := parsed(evidence.reply.output)) is ABSENT:
             return f"expected JSON, but the output is {quoted(evidence.text)}"
         with time_limit():
             if not (found := self._find(data)):
                 return f"`{self.path}` matches nothing in {quoted(evidence.text)}"
-            if self.equals is not _ABSENT and not self._equal(found):
+            if self.equals is not ABSENT and not self._equal(found):
                 return f"expected {as_json(self.equals)}, found {', '.join(map(as_json, found))}"
             for item in found if self.all_match else ():
                 text = str(item) if isinstance(item, str | float) else as_json(item)
@@ -176,7 +175,7 @@ class JsonPath(Check):
             return found
         if path.endswith(("]", "*")) and not query.singular_query():
             return [len(found)]
-        return [len(item) if isinstance(item, list | dict | str) else None for item in found]
+        return list(map(len, found)) if all(isinstance(item, list | dict | str) for item in found) else []
 
 
 class JsonSchema(Check):
@@ -202,6 +201,6 @@ class JsonSchema(Check):
     async def fault(self, evidence: Evidence) -> str | None:
         from evalkit.trials.checks.schemas import misfit
 
-        if (data := _parsed(evidence.reply.output)) is _ABSENT:
+        if (data := parsed(evidence.reply.output)) is ABSENT:
             return f"expected JSON, but the output is {quoted(evidence.text)}"
         return misfit(self.value, data)

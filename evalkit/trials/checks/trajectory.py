@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from evalkit.strict import Data, Mistake, Names
 from evalkit.trials.checks.base import Check, Evidence, Needs
-from evalkit.trials.checks.matching import Word, as_json, same
+from evalkit.trials.checks.matching import Word, as_json, parsed, same
 from evalkit.trials.record import ToolEvent
 
 _ARGUMENTS = {"args": "arguments", "input": "arguments", "with": "arguments"}
@@ -25,7 +25,8 @@ def _holds(expected: Any, seen: Any) -> bool:
 
 
 def _matching(calls: list[ToolEvent], arguments: dict[str, Any] | None) -> list[ToolEvent]:
-    return [call for call in calls if not arguments or _holds(arguments, call.input)]
+    # OpenAI's SDK hands arguments over as JSON text, and agents pass that on.
+    return [call for call in calls if not arguments or _holds(arguments, parsed(call.input))]
 
 
 def _names(names: list[str]) -> str:
