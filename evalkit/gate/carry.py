@@ -10,11 +10,10 @@ from evalkit.gate.decision import Decision
 from evalkit.gate.evidence import Evidence, gather, judge_name, never_replied, rubric_hash
 from evalkit.gate.models import usual_models
 from evalkit.gate.plan import Plan
-from evalkit.gate.single import LIKELY, SUSPECT
+from evalkit.gate.single import LIKELY, PROMISING, RESTART, SUSPECT
 from evalkit.gate.statistics import Counts, collapse_odds
 from evalkit.trials.record import Trial
 
-RESTART = 100  # odds of a gain at which a case is protected at its new level
 LATEST_SIZE_IN_WEAKER_SUITE = 5  # one full run, as the suite may still be sinking
 MAX_TOOLS = 30
 MAX_TOOL_NAME = 100
@@ -30,6 +29,7 @@ class _Ruling(NamedTuple):
     doubted: set[str]  # these trials must not join their references
     new_level: bool  # the agent as a whole is no longer what the latest trials show
     doubt: float  # the odds of a collapse at which one case's trials stay out of its reference
+    proof: float  # the odds of a gain at which a case is protected at its new level
 
 
 def carry_forward(
@@ -85,8 +85,9 @@ def _rule(plan: Plan, decision: Decision) -> _Ruling:
     bad -= adopted
     doubted = bad | unconfirmed | ({"model"} if plan.model_gate else set())
     new_level = plan.model_gate or bool(((bad ^ was_open) | adopted) & set(SUITE_KEYS))
+    proof = PROMISING if plan.suite.config.gate.policy == "strict" else RESTART  # `strict` knows no luck
     # In a finished run only strong doubt holds trials back: leaving out every unlucky run would flatter the reference.
-    return _Ruling(bad, adopted, doubted, new_level, SUSPECT if decision.gaps else LIKELY)
+    return _Ruling(bad, adopted, doubted, new_level, SUSPECT if decision.gaps else LIKELY, proof)
 
 
 def _kept(plan: Plan) -> dict[str, CaseBaseline]:
@@ -143,7 +144,8 @@ def _next_reference(each: Evidence, now: Sample, latest: Sample, ruling: _Ruling
     old = each.stored.reference
     gain = collapse_odds(Counts.of(old.outcomes, latest.outcomes).mirrored)
     adopted = f"case:{each.case.id}" in ruling.adopted or "suite" in ruling.adopted
-    restart = adopted or gain >= RESTART or (each.regraded and ruling.open.isdisjoint(RATE_KEYS))
+    improved = max(gain, each.gain) >= ruling.proof
+    restart = adopted or improved or (each.regraded and ruling.open.isdisjoint(RATE_KEYS))
     # A likely gain waits in `latest` until it is proved. Mixed into the reference, it never would be.
     held = each.drop >= ruling.doubt or gain >= LIKELY or not ruling.doubted.isdisjoint(RATE_KEYS)
     if restart:

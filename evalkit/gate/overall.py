@@ -15,7 +15,8 @@ SUSPECT = 0.06  # below this, run another round, and below half of it yet anothe
 SUSPECT_IN_DEEP_RUN = 0.04  # at k of 5 or more, where a round costs more and adds less
 ONE_CASE_EXPLAINS = 0.35  # above this without its worst case, the drop is left to the test of that case
 RECOVERED = 0.3  # an open suite has the burden of proof
-IMPROVED = 0.001  # stricter: it restarts every reference
+IMPROVED = 0.002
+RESTART = 0.00005  # on the base branch an improvement starts every reference again, which luck must not do
 # Real runs share good and bad hours, which a very large suite would report as a change.
 SMALLEST_CHANGE = 0.02  # of the pass rate
 ONE_SIDED_95 = 1.645
@@ -45,7 +46,7 @@ def suite_test(plan: Plan, cases: list[Evidence], improved: set[str], rounds: in
         return Answer(_about(counts, "suite", "unconfirmed", "The suite did worse, but that may be luck"), True)
     if -fall >= max(smallest, 2 * error):
         others = (each.shared_counts.mirrored for each in cases if each.case.id not in improved)
-        if chance_of_drop(others) < IMPROVED:
+        if chance_of_drop(others) < (RESTART if plan.carries else IMPROVED):
             return Answer(_about(counts, "suite", "improvement", "The suite got better, by more than luck explains"))
     return Answer()
 

@@ -15,7 +15,11 @@ SUSPECT = 2.3  # reruns start above this
 CLEARED = 1  # and stop below this
 LIKELY = 10  # too doubtful to join a reference, and worth a line in the report
 RECOVERED = 1 / 200  # an open case has the burden of proof
-IMPROVED = 20  # times the number of cases, with passes and failures swapped
+STILL_OPEN = 100
+# The same odds with passes and failures swapped.
+IMPROVED = 20  # times the number of cases
+PROMISING = 20  # on the base branch, reruns start above this
+RESTART = 5000  # a reference that started again on luck would turn every later night red
 
 LEAST_FAILURES = 3  # two trials side by side may share one bad minute
 LEAST_FAILURES_IN_WEAKER_SUITE = 10
@@ -47,7 +51,7 @@ class CaseTests:
             return counts.rate < counts.rate_before
         odds = collapse_odds(counts)
         if self._must_recover(each):
-            return odds >= (CLEARED if each.tried >= MAX_TRIALS else LIKELY)
+            return odds >= (LIKELY if each.tried >= MAX_TRIALS else STILL_OPEN)
         if self.plan.accept != "all" and f"case:{each.case.id}" in self.plan.accept:
             return odds > SUSPECT  # proved once already, so not paid for again
         return odds >= self.bar and counts.failed >= self.least_failures and not (self.weaker and counts.passed)
@@ -67,7 +71,19 @@ class CaseTests:
                 count = _wave(each.counts, aim, room, self.least_failures)
             if count > 0:
                 more.append(More(each.case.id, count, "rerun"))
-        return more
+        return more + self._reruns_of_gains()
+
+    def _reruns_of_gains(self) -> list[More]:
+        """Only on the base branch, where a proved gain raises the reference."""
+        if self.strict or self.plan.model_gate or not self.plan.carries:
+            return []
+        flawless = (each for each in self.compared if each.passed == each.tried and not each.open)
+        return [
+            More(each.case.id, count, "rerun")
+            for each in flawless
+            if PROMISING <= each.gain < RESTART
+            and (count := _wave(each.counts.mirrored, RESTART, MAX_TRIALS - each.tried, 0))
+        ]
 
     def _is_suspect(self, each: Evidence, red: bool) -> bool:
         if each.errors >= MAX_ERRORS or each.case.id in self.convicted:

@@ -95,13 +95,18 @@ def test_an_acceptance_is_adopted_even_if_the_merge_is_lucky():
     assert carried(plan).cases["case-0"].reference.outcomes == "11111"
 
 
-@pytest.mark.parametrize(("nights", "runs"), [(1, [5]), (4, [5]), (4, [2]), (1, [2, 2])])
-def test_a_case_that_was_fixed_is_protected_at_its_new_level(nights, runs):
+@pytest.mark.parametrize("nights", [1, 4])
+@pytest.mark.parametrize("k", [2, 5])
+def test_a_case_that_was_fixed_is_protected_at_its_new_level(nights, k):
     team = Team(BROKEN, nights)
-    for k in runs:
-        team.night(steady(), k)
+    team.night(steady(), k)
     assert set(team.reference().outcomes) == {"1"}
     assert statuses(team.pull_request(BROKEN))["case:case-0"] == "regression"
+
+
+def test_a_lucky_night_does_not_raise_a_reference():
+    plan = make_plan(SUITE, 5, baseline_of({"case-0": "0001" * 5}))
+    assert carried(plan, {"case-0": "111110"}).cases["case-0"].reference.outcomes == "0001" * 5
 
 
 def test_a_proved_saving_is_protected_too():

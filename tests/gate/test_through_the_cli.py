@@ -81,7 +81,7 @@ def test_a_doubled_cost_blocks_though_more_passes(project, agent):
 
 
 def test_a_budget_that_ends_inside_a_wave_of_reruns_is_incomplete_though_they_passed(project, agent):
-    agent.on("ab", concurrency=1, budget={"smoke": {"steps": 7}})
+    agent.on("ab", concurrency=1, budget={"smoke": {"steps": 5}})
     agent.reply = {"steps": 1}
     project.evalkit(*SAVE, expect=0)
     agent.scripts = {"a": "00111111"}
