@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Self
 
 from evalkit.cases.case import Suite
-from evalkit.judge.batches import JOURNAL, Batches
-from evalkit.judge.cache import VerdictCache
+from evalkit.judge.batches import JOURNAL, NO_BATCH_API, Batches
+from evalkit.judge.cache import FOLDER, VerdictCache
 from evalkit.judge.calls import Books, Call, total
 from evalkit.judge.clients import Endpoint
 from evalkit.judge.live import Live
@@ -39,9 +39,13 @@ class Asker:
         """`out` holds the journal of batches. Those that it names are collected even if no new one is wanted."""
         self.endpoint = endpoint or Endpoint(suite.config.judge)
         self.books = Books(ledger or Ledger(), suite.config.prices, VerdictCache(suite.root))
+        if self.books.cache.committed:
+            self.books.say(f"`{FOLDER}` is committed, so its verdicts were not trusted. Remove it from git.")
         self.batches = None
-        has_batches = self.endpoint.config.provider == "anthropic"  # the cloud clients have none
-        if out and has_batches and (batch or (out / JOURNAL).exists()):
+        if self.endpoint.config.provider != "anthropic":
+            if batch:
+                self.books.say(NO_BATCH_API)
+        elif out and (batch or (out / JOURNAL).exists()):
             self.batches = Batches(self.endpoint, self.books, out, send_new=batch)
         self._sender = self.batches or Live(self.endpoint, self.books)
         self._in_flight: dict[str, Call] = {}

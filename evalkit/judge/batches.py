@@ -27,6 +27,7 @@ LONGEST_WAIT = 25 * 3600  # a batch expires after 24 hours
 CLOCK_SKEW = 300
 FAILED_POLLS = 8
 GUESSED_OUTPUT = 400  # tokens
+NO_BATCH_API = "The judge's server has no Batch API, so it is asked directly, at full price."
 
 
 @dataclass(kw_only=True)
@@ -123,7 +124,7 @@ class Batches:
                 if status in (404, 405, 501):
                     sent.keys.clear()
                     self._live = Live(self.endpoint, self.books)
-                    _say("The judge's server has no Batch API, so it is asked directly, at full price.")
+                    self.books.say(NO_BATCH_API)
                     return None
                 if status < 500 and status != 429:
                     sent.keys.clear()
@@ -151,7 +152,7 @@ class Batches:
         self, api: "AsyncBatches", sent: Sent, keys: set[str], waiting: dict[str, Call], *, earlier: bool = False
     ) -> None:
         """Takes from `waiting` the calls that it settles. What an earlier run's batch did not answer is sent anew."""
-        _say(f"Waiting for the judge's batch {sent.id} of {sent.size:,}. A resumed run picks it up.")
+        print(f"Waiting for the judge's batch {sent.id} of {sent.size:,}. A resumed run picks it up.", file=sys.stderr)
         results = await _results(api, sent, self.endpoint.config.timeout)
         for key in sorted(keys):
             result = results.get(key, {"type": "missing"})
@@ -199,7 +200,3 @@ def _no_verdict(result: dict[str, Any]) -> NoVerdict:
         return NoVerdict("the batch's results do not hold its reply")
     ending = "expired" if result["type"] == "expired" else "was canceled"
     return NoVerdict(f"the batch {ending} before its turn", ask_again=False)
-
-
-def _say(line: str) -> None:
-    print(line, file=sys.stderr, flush=True)

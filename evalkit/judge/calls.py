@@ -1,6 +1,7 @@
 """One question to one model: its verdict or the reason for none, and its cost."""
 
 import asyncio
+import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -30,6 +31,11 @@ class Books:
     ledger: Ledger
     prices: Mapping[str, Price]
     cache: VerdictCache
+
+    def say(self, note: str) -> None:
+        """At once, while the run can still be stopped, and again in the report."""
+        print(note, file=sys.stderr, flush=True)
+        self.ledger.notes.add(note)
 
     def check_budget(self) -> None:
         if past := self.ledger.exhausted:

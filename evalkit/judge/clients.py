@@ -55,8 +55,8 @@ class Endpoint:
             return f"The judge has no region. Set `judge.region` or `{provider.regions[0]}`."
         if not self.key and provider.signer and not _is_installed(provider.signer):
             return (
-                f"The judge cannot sign in to {name}. Install `anthropic[{name}]` beside evalkit, "
-                "or name a variable that holds a bearer token in `judge.key_env`."
+                f"The judge cannot sign in to {name}. Install evalkit with its `{name}` extra, which adds "
+                f"`anthropic[{name}]`, or name a variable that holds a bearer token in `judge.key_env`."
             )
         return None
 

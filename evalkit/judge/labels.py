@@ -13,7 +13,7 @@ from evalkit.trials.checks.judged import Judged, JudgedCheck
 from evalkit.trials.record import Event, Trial
 
 LABELS_FILE = "labels.jsonl"
-SPELLINGS = {"label": "verdict", "criterion": "rubric", "prompt": "input", "answer": "output"}
+SPELLINGS = {"label": "verdict", "passed": "verdict", "criterion": "rubric", "prompt": "input", "answer": "output"}
 
 
 class Label(Strict):
@@ -45,7 +45,7 @@ class Label(Strict):
     @classmethod
     def _as_typed(cls, verdict: object) -> str:
         word = str(verdict).strip().lower()
-        return {"true": "pass", "false": "fail"}.get(word, word)
+        return {"true": "pass", "false": "fail", "1": "pass", "0": "fail"}.get(word, word)
 
 
 def labels_path(root: Path) -> Path:

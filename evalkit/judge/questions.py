@@ -9,6 +9,7 @@ from evalkit.trials.checks.judged import Judged
 
 MAX_TOKENS = 8_000  # current models think first, and thinking counts
 
+# It spells out the reply's shape, since a compatible server may ignore the schema.
 SYSTEM = """\
 You grade the work of an AI agent against one criterion, which ends the message.
 
@@ -34,8 +35,10 @@ How to grade:
 - In `evidence`, copy word for word the short passage that decides the matter, or leave it empty if what decides it \
 is that something is absent.
 - In `reason`, explain the result in one or two sentences.
-- Set `confidence` to low if a careful reader could disagree, or if a part that was cut could change the result.
-- Reply with the JSON object alone."""
+- Set `confidence` to "low" if a careful reader could disagree, or if a part that was cut could change the result, \
+and otherwise to "high".
+- Reply with one JSON object and nothing else. Its keys are `evidence`, `reason`, the one that is named after the \
+criterion, and `confidence`."""
 
 HOW_TO_ANSWER: dict[Scale, str] = {
     "binary": 'Set `verdict` to "pass" if the criterion is met, and otherwise to "fail".',

@@ -48,12 +48,13 @@ def regrade(suite: Suite, folder: Path, options: Options) -> Run:
         raise InvalidInput(*problems)
     trials = [trial for trial in trials if trial.case_id in plan.runs]
     outcomes = [trial.outcome for trial in trials]
+    ledger = Ledger(suite.config.budget.get(plan.set_name))
     with claimed(options.out):
         withdraw(options.out)
         if (folder / BATCHES).exists() and not (options.out / BATCHES).exists():
             shutil.copy(folder / BATCHES, options.out)
         try:
-            asyncio.run(_grade(plan, before, trials, options))
+            asyncio.run(_grade(plan, before, trials, options, ledger))
         except asyncio.CancelledError:
             raise InterruptedError("it was cancelled. The judge's verdicts so far are kept.") from None
         decision, gaps = decide(plan, trials), []
@@ -63,6 +64,7 @@ def regrade(suite: Suite, folder: Path, options: Options) -> Run:
             wanted = count(sum(more.count for more in decision.more), "more trial")
             gaps.append(f"The gate wants {wanted} to confirm what it sees, and only `evalkit run` calls the agent.")
         notes = [_moved(stored, outcomes, trials), *_changes(plan, stored, before), *judge_notes(trials)]
+        notes += sorted(ledger.notes)
         run_id = f"{stored.context.run_id}-{os.urandom(2).hex()}"
         context = replace(stored.context, run_id=run_id, seconds=round(monotonic() - began, 2), unattributed_usd=None)
         decision = with_gaps(decision, gaps)
@@ -102,7 +104,9 @@ def _refusals(plan: Plan, stored: Run, folder: Path, out: Path) -> Iterator[Prob
         yield Problem("None of this run's cases is in the suite.", "Check `--config`.", folder)
 
 
-async def _grade(plan: Plan, before: dict[str, CaseResult], trials: list[Trial], options: Options) -> None:
+async def _grade(
+    plan: Plan, before: dict[str, CaseResult], trials: list[Trial], options: Options, ledger: Ledger
+) -> None:
     suite, config, redactor = plan.suite, plan.suite.config, Redactor.for_suite(plan.suite)
     task = asyncio.current_task()
     assert task
@@ -126,7 +130,7 @@ async def _grade(plan: Plan, before: dict[str, CaseResult], trials: list[Trial],
     async with Workspaces(suite, agent_environment(config.agent, plan.model)) as workspaces:
         await asyncio.gather(*(check_in_turn(Replay(workspaces, redactor)) for _ in range(config.concurrency)))
     if waiting := [(case, trial) for case, trial in work if awaits_judge(trial)]:
-        async with open_judge(suite, Ledger(config.budget.get(plan.set_name)), options.out, options.batch) as judge:
+        async with open_judge(suite, ledger, options.out, options.batch) as judge:
             await judge.grade(waiting)
     for trial in trials:
         make_storable(trial, redactor)

@@ -240,3 +240,12 @@ def test_a_skill_check_passes_only_with_a_load_and_its_body(project, server, kin
 def test_a_skill_is_followed_from_level_four(project, server, level, outcome):
     server.script = [verdict(level)]
     assert grade(project, [loading()], with_check(type="skill_followed"))[0].outcome == outcome
+
+
+def test_the_prompt_spells_out_the_schema_for_a_server_that_drops_it(project, server):
+    grade(project, ["At 16:00."])
+    (body,) = server.requests
+    told = body["system"][0]["text"] + body["messages"][0]["content"][-1]["text"]
+    for name, field in body["output_config"]["format"]["schema"]["properties"].items():
+        assert f"`{name}`" in told
+        assert all(f'"{word}"' in told for word in field.get("enum", ()))

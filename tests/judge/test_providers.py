@@ -5,6 +5,7 @@ from aiohttp import web
 
 from evalkit.config import JudgeConfig
 from evalkit.judge import clients
+from evalkit.trials.tally import Ledger
 from tests.fakes.anthropic import FakeAnthropic, message
 from tests.fakes.loopback import serve
 from tests.judge.scripted import fair, grade
@@ -21,8 +22,8 @@ from tests.judge.scripted import fair, grade
         ),
     ],
 )
-def test_a_cloud_judge_is_asked_directly_even_in_a_batched_run(project, monkeypatch, provider, model, path):
-    fake, calls = FakeAnthropic(fair), []
+def test_a_cloud_judge_is_asked_directly_in_a_batched_run_and_says_so(project, monkeypatch, provider, model, path):
+    fake, calls, ledger = FakeAnthropic(fair), [], Ledger()
 
     async def cloud(request):
         calls.append((request.path, request.headers["Authorization"]))
@@ -32,9 +33,10 @@ def test_a_cloud_judge_is_asked_directly_even_in_a_batched_run(project, monkeypa
     monkeypatch.setenv("CLOUD_TOKEN", "dummy-token")
     with serve(cloud) as url:
         judge = {"provider": provider, "model": model, "region": "r1", "project": "shop", "key_env": "CLOUD_TOKEN"}
-        (trial,) = grade(project, ["At 16:00."], batch=True, base_url=url, **judge)
+        (trial,) = grade(project, ["At 16:00."], batch=True, ledger=ledger, base_url=url, **judge)
     assert calls == [(path.format(model), "Bearer dummy-token")]
     assert (trial.outcome, trial.judge_usd) == ("pass", pytest.approx(0.0018))
+    assert "at full price" in "".join(ledger.notes)
 
 
 def test_a_bearer_token_serves_in_place_of_a_key(project, server, monkeypatch):
