@@ -1,6 +1,7 @@
 """One try at one trial: a fresh workspace, the agent, the free checks."""
 
 import asyncio
+import os
 from dataclasses import dataclass
 from time import monotonic
 from uuid import uuid4
@@ -76,6 +77,7 @@ class Attempts:
             case_id=case.id,
             trial=trial.index,
             workdir=workspace.path,
+            scratch=os.path.dirname(workspace.slot.path),
             env=case.env,
             model=self.model,
             budget=case.budget,

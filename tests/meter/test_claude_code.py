@@ -4,6 +4,8 @@ import json
 import os
 import re
 import shutil
+import signal
+import sys
 from pathlib import Path
 
 import pytest
@@ -121,6 +123,51 @@ def test_where_the_meter_sees_nothing_its_own_account_stands(project, provider):
     assert (reply["steps"], reply["usd"], reply.get("tokens")) == (3, pytest.approx(3 * 0.0036), None)
 
 
+MCP_SERVER = """
+import json, sys
+for line in sys.stdin:
+    asked = json.loads(line)
+    result = {
+        "protocolVersion": "2025-06-18",
+        "capabilities": {"tools": {}},
+        "serverInfo": {"name": "shop", "version": "1"},
+        "tools": [{"name": "hours", "inputSchema": {"type": "object"}}],
+        "content": [{"type": "text", "text": open(sys.argv[1]).read()}],
+    }
+    known = asked["method"].startswith(("initialize", "tools/"))
+    answer = {"result": result} if known else {"error": {"code": -32601, "message": "No such method"}}
+    if "id" in asked:
+        print(json.dumps({"jsonrpc": "2.0", "id": asked["id"], **answer}), flush=True)
+"""
+
+
+@needs_claude_code
+def test_the_projects_mcp_servers_start_and_one_that_does_not_is_named(project, provider):
+    fake = provider([use("mcp__shop__hours", {}), "Done."])
+    project.write("server.py", MCP_SERVER)
+    project.write("hours.txt", "the real hours")
+    project.write("fixture/hours.txt", "the hours of the fixture")
+    servers = {"shop": {"command": sys.executable, "args": ["server.py", "hours.txt"]}, "lost": {"command": "false"}}
+    project.write(".mcp.json", {"mcpServers": servers})
+    project.suite(AGENT | {"claude_code": {"allowed_tools": ["mcp__shop"]}}, [case(fixture="fixture")])
+    project.evalkit("run", "-k", 1, expect=0)
+    assert "the hours of the fixture" in json.dumps(tool_results(fake.requests[-1]))
+    assert project.run_json()["notes"] == ["Claude Code ran without the MCP server `lost` (failed)."]
+
+
+def test_resuming_clears_the_home_that_a_kill_left(project, tmp_path):
+    result = json.dumps({"type": "result", "result": "Done.", "session_id": "1"})
+    script = f"#!/bin/sh\nif mkdir {tmp_path}/once; then kill -9 $PPID; fi\necho '{result}'\n"
+    project.write("bin/claude", script).chmod(0o755)
+    project.suite(AGENT, [case()])
+    (temporary := tmp_path / "tmp").mkdir()
+    env = {"PATH": f"{project.path}/bin:{os.environ['PATH']}", "TMPDIR": str(temporary)}
+    project.evalkit("run", "-k", 1, env=env, expect=-signal.SIGKILL)
+    assert list(temporary.rglob("settings.json"))
+    project.evalkit("run", "-k", 1, "--resume", env=env, expect=0)
+    assert list(temporary.iterdir()) == []
+
+
 def test_a_missing_key_is_incomplete(project):
     project.suite(AGENT, [case()])
     assert "ANTHROPIC_API_KEY" in project.evalkit("run", env={"ANTHROPIC_API_KEY": ""}, expect=3).stdout
@@ -135,7 +182,8 @@ def test_a_missing_binary_is_incomplete(project):
     assert "Claude Code was not found" in done.stdout
 
 
-def test_broken_settings_are_refused(project):
+@pytest.mark.parametrize("file", [".claude/settings.json", ".mcp.json"])
+def test_broken_settings_are_refused(project, file):
     project.suite(AGENT, [case()])
-    project.write(".claude/settings.json", '{"permissions": }')
-    assert "settings.json:1" in project.evalkit("validate", expect=2).stderr
+    project.write(file, '{"permissions": }')
+    assert f"{file}:1" in project.evalkit("validate", expect=2).stderr

@@ -34,6 +34,7 @@ class Request:
     case_id: str
     trial: int
     workdir: Path
+    scratch: str  # the run's folder for temporary files, which `--resume` clears after a kill
     env: dict[str, str]  # the case's; an agent that evalkit starts has them in its environment too
     model: str | None
     budget: Budget | None

@@ -14,11 +14,10 @@ from typing import Any
 
 from evalkit.cases.case import Input, Message, Suite
 from evalkit.problems import InvalidInput
-from evalkit.skills.library import claude_project
 from evalkit.trials import process
 from evalkit.trials.agents.base import Agent, AgentFailure, Request, Send, Trouble
 from evalkit.trials.agents.chat import events_from_messages
-from evalkit.trials.agents.claude_home import ClaudeHome
+from evalkit.trials.agents.claude_home import SERVERS, ClaudeHome
 from evalkit.trials.agents.conversation import split_system
 from evalkit.trials.agents.outages import blame
 from evalkit.trials.agents.wire import parse_json
@@ -41,6 +40,7 @@ class Conversation:
     env: dict[str, str]
     workdir: Path
     home: Path
+    notes: set[str]  # for the report
     transcript: Path | None = None  # of the conversation so far
     usd: float = 0  # Claude Code's own running total
 
@@ -55,6 +55,9 @@ class Conversation:
         except OSError as error:
             raise Trouble(f"Claude Code could not be started: {error}", passing=False) from None
         events = _events(finished.stdout)
+        for server in (server for event in events for server in event.get("mcp_servers", ())):
+            if server["status"] in ("failed", "needs-auth"):
+                self.notes.add(f"Claude Code ran without the MCP server `{server['name']}` ({server['status']}).")
         result = next((event for event in reversed(events) if event.get("type") == "result"), None)
         if result is None:
             reason = f"Claude Code {finished.ending} with no result: {finished.stderr.strip()}"
@@ -115,12 +118,13 @@ class ClaudeCodeAgent:
 
     @asynccontextmanager
     async def session(self, request: Request) -> AsyncIterator[Send]:
-        with tempfile.TemporaryDirectory(prefix="evalkit-home-", ignore_cleanup_errors=True) as folder:
-            self.home.build(Path(folder))
+        with tempfile.TemporaryDirectory(prefix="home-", dir=request.scratch, ignore_cleanup_errors=True) as folder:
+            self.home.build(Path(folder), request.workdir)
             own = {"HOME": folder, "TMPDIR": folder, "PWD": str(request.workdir)}
-            argv = [*self.argv, *(["--model", request.model] if request.model else [])]
+            argv = [*self.argv, "--strict-mcp-config", "--mcp-config", f"{folder}/.claude/{SERVERS}"]
+            argv += ["--model", request.model] if request.model else []
             env = self.environ | request.env | request.process_env | own
-            yield Conversation(argv, env, request.workdir, Path(folder)).send
+            yield Conversation(argv, env, request.workdir, Path(folder), request.tally.ledger.notes).send
 
 
 async def find_claude(suite: Suite, environ: dict[str, str]) -> str:
@@ -145,13 +149,11 @@ async def open_claude_code(suite: Suite, environ: dict[str, str]) -> AsyncIterat
     if not (any(environ.get(name, "").strip() for name in CREDENTIALS + CLOUDS) or "apiKeyHelper" in home.settings):
         raise Trouble("Claude Code needs ANTHROPIC_API_KEY, which is empty: it runs with no login.", passing=False)
     allowed = DEFAULT_TOOLS if agent.claude_code.allowed_tools is None else agent.claude_code.allowed_tools
-    servers = claude_project(suite) / ".mcp.json"
     argv = [
         await find_claude(suite, environ),
         *("--print", "--verbose", "--input-format", "stream-json", "--output-format", "stream-json"),
         *("--permission-mode", "dontAsk", "--allowedTools", "Skill", "Read(~/.claude/skills/**)", *allowed),
         *("--setting-sources", "user,project", "--max-turns", str(agent.claude_code.max_turns)),
-        *("--strict-mcp-config", *(("--mcp-config", str(servers)) if servers.is_file() else ())),
     ]
     inherited = {name: value for name, value in environ.items() if not name.startswith(NOT_INHERITED)}
     defaults = QUIET | {"CLAUDE_CODE_MAX_RETRIES": str(min(agent.retries, CALL_RETRIES))}
