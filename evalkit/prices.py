@@ -104,11 +104,13 @@ def _has_cap(case: Case) -> bool:
 
 
 def model_notes(plan: "Plan", trials: Sequence[Trial]) -> list[str]:
-    """What the report's reader should know about the model."""
-    notes = []
-    served = {trial.reply.model for trial in trials if trial.reply.model}
-    snapshots = sorted(name for name in served if name != plan.model and re.sub(DATE, "", name) == plan.model)
-    if plan.model and (snapshots or re.fullmatch(FLOATING, plan.model)):
-        pinned = f"`{snapshots[-1]}`" if snapshots else "an exact model id"
-        notes.append(f"`{plan.model}` is an alias, so the model behind it can change with no commit. Pin {pinned}.")
-    return notes
+    """What the report's reader should know about the configured model."""
+    return alias_notes(plan.model, {trial.reply.model or "" for trial in trials}) if plan.model else []
+
+
+def alias_notes(asked_for: str, served: set[str]) -> list[str]:
+    snapshots = sorted(name for name in served if name != asked_for and re.sub(DATE, "", name) == asked_for)
+    if not (snapshots or re.fullmatch(FLOATING, asked_for)):
+        return []
+    pinned = f"`{snapshots[-1]}`" if snapshots else "an exact model id"
+    return [f"`{asked_for}` is an alias, so the model behind it can change with no commit. Pin {pinned}."]

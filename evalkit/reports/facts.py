@@ -76,7 +76,7 @@ def spending(run: Run) -> Line:
     agent = "Agent cost not reported" if run.agent_usd is None else f"Agent {dollars(run.agent_usd)}"
     if run.agent_usd is not None and run.unpriced_trials and run.context.unattributed_usd is None:
         agent += f" or more ({count(run.unpriced_trials, 'trial')} reported no cost)"
-    parts: list[Line] = [[agent] if run.trials_run else []]
+    parts: list[Line] = [[agent] if run.trials_run or run.agent_usd else []]
     if run.judge_usd is not None:
         parts.append([f"judge {dollars(run.judge_usd)}"])
     parts.append([f"{count(run.trials_run, 'trial')} in {duration(run.context.seconds)}"])

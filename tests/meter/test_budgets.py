@@ -94,3 +94,23 @@ def test_an_alias_is_warned_of_and_a_new_model_behind_it_is_a_model_change(proje
     project.evalkit("run", "--set", "smoke")
     assert project.run_json()["k"] == 5
     assert f"{MODEL}-20251001" in project.read("evalkit-out/report.md").replace("\\", "")
+
+
+def test_an_alias_in_the_agents_own_code_is_warned_of(project, provider):
+    provider(lambda body: say("Done.", model=f"{MODEL}-20251001"))
+    project.suite(looping(project), [case()])
+    project.evalkit("run", "-k", 2, expect=0)
+    assert sum(f"Pin `{MODEL}-20251001`" in note for note in project.run_json()["notes"]) == 1
+
+
+def test_a_limit_on_an_unknown_cost_asks_for_a_price_and_not_for_the_meter(project, provider):
+    provider(lambda body: say("Done.", model="in-house"))
+    project.suite(looping(project), [case(max_usd=1)])
+    project.evalkit("run", "-k", 1, expect=3)
+    assert "add its model to `prices`" in project.trials()[0]["reason"]
+
+
+def test_a_run_that_spent_its_budget_on_no_whole_trial_says_what_it_cost(project, provider):
+    provider(endless)
+    project.suite(looping(project), [case()], budget={"full": {"usd": 0.005}})
+    assert "Agent $0.0054" in project.evalkit("run", "-k", 1, expect=3).stdout

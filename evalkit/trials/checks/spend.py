@@ -23,6 +23,8 @@ class _Limit(Check):
     async def fault(self, evidence: Evidence) -> str | None:
         if (spent := self.spent(evidence)) is None:
             figure = self.type.removeprefix("max_")
+            if figure == "usd" and evidence.reply.tokens is not None:
+                raise MissingEvidence("its cost is unknown; add its model to `prices` in the config")
             raise MissingEvidence(f"the agent reported no `{figure}`; add it to the reply, or set `agent.meter: true`")
         # Rounded, since a sum of costs such as 0.1 + 0.2 lands a hair above 0.3.
         return None if round(spent, 10) <= self.value else self.wording.format(spent, self.value)

@@ -31,6 +31,7 @@ class Account(Protocol):
 class Pricing:
     overrides: Mapping[str, Price]
     ledger: Ledger
+    agent_picks_model: bool  # so only the meter can warn of an alias
     unpriced: dict[str, str] = field(default_factory=dict)  # why, by the model that was asked for
 
     def of(self, call: Call) -> tuple[int | None, float | None]:
@@ -38,6 +39,8 @@ class Pricing:
         if call.usage is None:
             self.ledger.notes.add("Some calls ended with no count of tokens, so the run's cost leaves them out.")
             return None, None
+        if self.agent_picks_model:
+            self.ledger.notes.update(prices.alias_notes(call.asked_for, {call.model}))
         renamed = call.asked_for in self.overrides and call.model not in self.overrides  # as gateways do
         usd = prices.cost(call.asked_for if renamed else call.model, call.usage, self.overrides)
         if usd is None and not prices.is_priced(call.model, self.overrides):

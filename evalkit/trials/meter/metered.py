@@ -197,7 +197,8 @@ async def open_metered(
         timeout=aiohttp.ClientTimeout(),  # the trial's own timeout is the limit
         cookie_jar=aiohttp.DummyCookieJar(),
     ) as client:
-        meter = Meter(client, Pricing(suite.config.prices, ledger), providers)
+        pricing = Pricing(suite.config.prices, ledger, agent_picks_model=not environ.get("EVALKIT_MODEL"))
+        meter = Meter(client, pricing, providers)
         async with (
             _listening(partial(meter.handle, None)) as port,
             open_inner(suite, environ | providers.variables(port)) as inner,
