@@ -155,3 +155,16 @@ def test_any_text_survives_being_written_as_a_draft(text):
     written = render(Trace(id="a", source="b", failure=None, input=text, turns=[text]))
     form = validate(CaseForm, PARSERS[".yaml"](written, Path("a.yaml"))[0])
     assert [form.input, *form.turns] == [redacted(text)] * 2
+
+
+@pytest.mark.parametrize(
+    ("text", "left"),
+    [
+        (r'{"note": "Call\n415 555 0132"}', r'{"note": "Call\n[phone]"}'),
+        (r'{"note": "Use\nsk-ant-abcdefghijklmnop"}', r'{"note": "Use\n[key]"}'),
+        ("phone-555-123-4567", "phone-[phone]"),
+        ("Bearer abcdefghijklmnopqrstuvwxyz", "Bearer [key]"),
+    ],
+)
+def test_what_touches_the_word_before_it_is_redacted_too(text, left):
+    assert redacted(text) == left

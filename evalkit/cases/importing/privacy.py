@@ -4,9 +4,10 @@ import re
 from typing import Any
 
 # Each pattern starts only at the edge of a word, so that a long word costs no more than its length.
+# In text that is itself JSON, a written `\n` is such an edge.
 _KEY = re.compile(
     r"""-----BEGIN[ A-Z]{0,30}PRIVATE\ KEY-----[\s\S]*?(?:-----END[ A-Z]{0,30}-----|\Z)
-    | (?<![\w-])(?:
+    | (?: (?<![\w-]) | (?<=\\[nrt]) )(?:
         (?:[spr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|npm_|whsec_|gsk_|xai-|AIza)[\w-]{12,}
       | (?:AKIA|ASIA)[A-Z0-9]{16}
       | eyJ[\w-]{6,}+\.[\w-]++\.[\w-]*
@@ -18,7 +19,7 @@ _KEY = re.compile(
 _LABELLED_KEY = re.compile(
     r"""( (?:key|token|secret|password|passwd|pwd) \\?["']? \ ?[:=]\ {0,2} \\?["']?
         | (?:api[ _-]?key|token|secret|password)\ is\ (?=[^\s\d]{0,40}\d)
-        | \b(?:bearer|basic)\ (?=[a-z]{0,40}[\d=._])(?=\S{12})
+        | \b(?:bearer|basic)\ (?=[a-z]{0,40}[\d=._]|[a-z]{24})(?=\S{12})
         | ://[^\s/:@]{0,100}:(?=[^\s/@]{1,200}@)
     ) (?!\[key])[^\s"'\\,;&]{6,}""",
     re.VERBOSE | re.IGNORECASE,
@@ -26,7 +27,8 @@ _LABELLED_KEY = re.compile(
 _EMAIL = re.compile(r"(?<![\w.%+-])[\w.%+-]+(?:'[\w.%+-]+)?(?:@|%40)[\w-]++(?:\.[\w-]++)+")
 _DATE_OR_DIGITS = re.compile(
     r"""(?P<date> \b\d{4}-\d\d-\d\d\b | \b\d\d?[./]\d\d?[./]\d{4}\b )
-    | (?<![A-Za-z0-9_])(?<![A-Za-z0-9]-) \+?\(?\d (?:[ \xa0().\u2010-\u2013-]{0,3}\d){6,}+""",
+    | (?: (?<![A-Za-z0-9_])(?<![A-Za-z0-9]-) | (?<=\\[nrt]) | (?<!\d)(?=\d{3}-\d{3}-\d{4}\b) )
+      \+?\(?\d (?:[ \xa0().\u2010-\u2013-]{0,3}\d){6,}+""",
     re.VERBOSE,
 )
 
