@@ -31,7 +31,7 @@ const fold = (spec, open, summary, ...body) => el(spec, { open: open ? "" : null
 const mark = (outcome) => el(`span.mark.${outcome}`, { role: "img", "aria-label": outcome }, MARKS[outcome]);
 
 /** evalkit's own sentences put names from users in backticks. */
-const sentence = (text) => text.split(/`([^`\n]+)`/).map((part, i) => (i % 2 ? el("code", part) : part));
+const sentence = (text) => text.split(/`([^`]+)`/).map((part, i) => (i % 2 ? el("code", part) : part));
 
 const asText = (value, indent = 2) => (typeof value === "string" ? value : JSON.stringify(value, null, indent));
 
