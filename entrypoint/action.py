@@ -8,12 +8,13 @@ from entrypoint import review
 from entrypoint.job import Job
 from entrypoint.memo import LABEL, labelled
 from entrypoint.outcome import Outcome
-from entrypoint.payloads import Pull
 from entrypoint.prepare import Preparation
+from entrypoint.pulls import with_present_labels
 from entrypoint.route import lacks_secrets, route_for
 from entrypoint.runner import commands_off, held_out
 from evalkit.cases.case import Suite
 from evalkit.cases.load import load_suite
+from evalkit.gate.baseline import read_baseline, write_baseline
 from evalkit.pipeline.options import Options
 from evalkit.reports.outline import without_holdout
 from evalkit.trials.environment import missing_variables
@@ -26,8 +27,8 @@ def with_current_pull(job: Job) -> Job:
     pull = event.pull
     if inputs.pull_request and inputs.commit:
         pull = review.reviewed_pull(job.api, job.checkout, event, inputs.pull_request, inputs.commit)
-    elif pull and event.attempt > 1 and (now := job.api.find(Pull, f"pulls/{pull.number}")):
-        pull = pull.model_copy(update={"labels": now.labels})
+    elif pull and event.attempt > 1:
+        pull = with_present_labels(job.api, pull)
     return replace(job, event=replace(event, pull=pull))
 
 
@@ -55,16 +56,17 @@ def _run(job: Job, suite: Suite, options: Options) -> Outcome:
             failed = install(job.inputs.setup, suite.root, Path(scratch), Redactor.for_suite(suite))
             options = replace(options, gaps=(failed,), save_baseline=None) if failed else options
         run = execute(suite, options)
-    saved = options.save_baseline
+    saved = options.save_baseline if options.save_baseline and options.save_baseline.exists() else None
+    if saved and options.baseline and options.accept and run.gaps:
+        # Some cases have not adopted their new level, so the next run must inherit the acceptance too.
+        write_baseline(saved, replace(read_baseline(saved), commit=options.baseline.commit))
     return Outcome(
         verdict=run.verdict,
         sentence=without_holdout(run.headline, held_out(run)),
         run=run,
         out=options.out,
-        baseline_path=saved if saved and saved.exists() else None,
+        baseline_path=saved,
         baseline=options.baseline,
-        accepted=frozenset() if options.accept == "all" else options.accept,
-        model=options.model or suite.config.agent.model,
     )
 
 

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 from entrypoint.api import PAGE
 from entrypoint.commits import Commits
-from entrypoint.payloads import Commit
 
 PAGES = 2
 
@@ -31,7 +30,7 @@ class Ancestry:
             return not self.whole and self.api.calls < limit and self.stretch.keys().isdisjoint(candidates)
 
         while candidates and open_question() and (page := next(self.pages, None)):
-            listed = self.api.find(list[Commit], "commits", sha=self.tip, per_page=PAGE, page=page)
+            listed = self.commits.history(self.tip, page)
             if listed is None:
                 self.pages = iter(())
             else:

@@ -1,16 +1,17 @@
 """Posts an outcome where people will see it. Trouble here is a warning: it never changes the verdict."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+from contextlib import contextmanager, suppress
 
 from entrypoint import nightly, review
 from entrypoint.api import GitHubTrouble
 from entrypoint.comment import LIMIT
+from entrypoint.extent import extent_of
 from entrypoint.job import Job
-from entrypoint.memo import Memo, accepted_keys, adds_label, labelled
+from entrypoint.memo import Memo, accepted_findings, adds_label, labelled
 from entrypoint.outcome import Outcome
 from entrypoint.payloads import Pull
+from entrypoint.pulls import with_present_labels
 from entrypoint.route import lacks_secrets
 from entrypoint.runner import annotate
 
@@ -35,21 +36,24 @@ def announce(job: Job, outcome: Outcome) -> None:
 
 def _memo(job: Job, pull: Pull, outcome: Outcome) -> Memo:
     assert outcome.verdict and job.comment
-    memo = Memo(
+    run, reviewed, unseen = outcome.run, bool(job.inputs.commit), False
+    if outcome.acceptable and not labelled(pull) and not reviewed:
+        with suppress(GitHubTrouble):
+            pull = with_present_labels(job.api, pull)
+            unseen = labelled(pull)
+    before = job.comment.memo if labelled(pull) and outcome.verdict != "skipped" else None
+    return Memo(
         commit=pull.head.sha,
         tested=job.event.sha,
         run_id=job.event.run_id,
         verdict=outcome.verdict,
+        reported={key: extent_of(run, key) for key in outcome.acceptable} if run else {},
+        accepted=accepted_findings(pull, before, unseen or adds_label(job.event)),
         labelled=labelled(pull),
-        reviewed=bool(job.inputs.commit),
+        unseen=unseen,
+        firm=run is not None and (bool(run.gaps) or any(each.kind == "must_pass" for each in run.findings)),
+        reviewed=reviewed,
     )
-    if run := outcome.run:
-        accepted = {each.key for each in run.findings if each.status == "accepted"} | outcome.accepted
-        firm = bool(run.gaps) or any(each.kind == "must_pass" for each in run.findings)
-        return replace(memo, reported=outcome.acceptable, accepted=sorted(accepted), firm=firm, model=outcome.model)
-    if outcome.verdict != "skipped" and (before := job.comment.memo):  # a slip in the config undoes no acceptance
-        return replace(memo, accepted=sorted(accepted_keys(pull, before, adds_label(job.event))), model=before.model)
-    return memo
 
 
 def _nightly(job: Job, outcome: Outcome) -> None:

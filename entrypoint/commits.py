@@ -17,6 +17,15 @@ class Commits:
     def __init__(self, checkout: Checkout, api: Api) -> None:
         self.checkout, self.api = checkout, api
         self._compared: dict[tuple[str, str], Comparison | None] = {}
+        self._listed: dict[tuple[str, int], list[Commit] | None] = {}
+
+    def history(self, tip: str, page: int = 1) -> list[Commit] | None:
+        if (tip, page) not in self._listed:
+            self._listed[tip, page] = self.api.find(list[Commit], "commits", sha=tip, per_page=PAGE, page=page)
+        return self._listed[tip, page]
+
+    def local(self, sha: str) -> Commit:
+        return Commit(sha=sha, commit=Message(message=self.checkout.text("log", "-1", "--format=%s", sha, "--")))
 
     def compare(self, old: str, new: str) -> Comparison | None:
         if (old, new) not in self._compared:
@@ -66,6 +75,9 @@ class Commits:
             lines = self.checkout.paths("log", "--first-parent", "-250", "--format=%H %s", f"{old}..{new}", "--")
             pairs = (line.partition(" ") for line in lines or [])
             return [Commit(sha=sha, commit=Message(message=subject)) for sha, _, subject in pairs]
+        listed = self.history(new) or []  # the lookup has asked already
+        if old in (shas := [each.sha for each in listed]):
+            return listed[: shas.index(old)]
         compared = self.compare(old, new)
         return compared.commits[::-1] if compared else []
 

@@ -9,6 +9,7 @@ from typing import Literal
 from pydantic import TypeAdapter
 
 from entrypoint.event import Event
+from entrypoint.extent import Extent
 from entrypoint.payloads import Pull
 from evalkit.gate.decision import Verdict
 
@@ -23,11 +24,11 @@ class Memo:
     tested: str = ""  # the commit that ran, usually its test merge
     run_id: int = 0
     verdict: Verdict | Literal["skipped"]
-    reported: list[str] = field(default_factory=list)  # the keys of the findings that block
-    accepted: list[str] = field(default_factory=list)
+    reported: dict[str, Extent] = field(default_factory=dict)  # the findings that block, by key
+    accepted: dict[str, Extent] = field(default_factory=dict)  # by the label
     labelled: bool = False  # the label was on already when this was written
+    unseen: bool = False  # it was added during this run, so its own run, which comes next, must not accept `reported`
     firm: bool = False  # something blocks that no label lifts: missing evidence, or a `must_pass` case
-    model: str | None = None  # as configured
     reviewed: bool = False  # written by a maintainer's run of a fork's commit
 
 
@@ -35,8 +36,8 @@ def encode(memo: Memo) -> str:
     """One hidden line. Packed, since keys hold case ids, which may be any text."""
     packed = b64encode(zlib.compress(TypeAdapter(Memo).dump_json(memo))).decode()
     if len(packed) > LIMIT:  # forgetting a key can only keep the check red
-        half = replace(memo, reported=memo.reported[1::2], accepted=memo.accepted[1::2], firm=True)
-        return encode(half)
+        reported, accepted = (dict([*found.items()][1::2]) for found in (memo.reported, memo.accepted))
+        return encode(replace(memo, reported=reported, accepted=accepted, firm=True))
     return f"<!-- {packed} -->"
 
 
@@ -53,11 +54,21 @@ def labelled(pull: Pull) -> bool:
     return any(label.name.lower() == LABEL for label in pull.labels)
 
 
-def accepted_keys(pull: Pull, memo: Memo | None, just_added: bool = False) -> frozenset[str]:
+def accepted_findings(pull: Pull, memo: Memo | None, just_added: bool) -> dict[str, Extent]:
     """The label accepts what had been reported when it was added. Left on, it accepts nothing more."""
     if memo is None or not labelled(pull):
-        return frozenset()
-    return frozenset(memo.accepted + (memo.reported if just_added or not memo.labelled else []))
+        return {}
+    return memo.accepted | (memo.reported if _follows_report(memo, just_added) else {})
+
+
+def accepted_keys(pull: Pull, memo: Memo, just_added: bool) -> frozenset[str]:
+    """For the commit that the comment is about, where a finding may have outgrown its acceptance."""
+    blocking = () if _follows_report(memo, just_added) else memo.reported
+    return frozenset(accepted_findings(pull, memo, just_added)).difference(blocking)
+
+
+def _follows_report(memo: Memo, just_added: bool) -> bool:
+    return not memo.labelled or (just_added and not memo.unseen)
 
 
 def adds_label(event: Event) -> bool:
@@ -76,4 +87,4 @@ def standing_verdict(event: Event, pull: Pull, memo: Memo | None, has_secrets: b
         return "pass" if lifted and not memo.firm else memo.verdict
     other_label = event.action in ("labeled", "unlabeled") and (event.label or "").lower() != LABEL
     unchanged = memo.tested == event.sha and memo.labelled == labelled(pull) and event.attempt == 1
-    return memo.verdict if other_label and unchanged and memo.verdict != "incomplete" else None
+    return memo.verdict if other_label and unchanged and not memo.unseen and memo.verdict != "incomplete" else None

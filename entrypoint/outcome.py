@@ -25,8 +25,6 @@ class Outcome:
     out: Path | None = None
     baseline_path: Path | None = None
     baseline: Baseline | None = None  # that the run was held against
-    accepted: frozenset[str] = frozenset()  # the keys that it was told to accept, whether or not it found them again
-    model: str | None = None  # as configured
     nightly: bool = False
     repeated: bool = False  # the verdict of an earlier run, whose comment stands
 

@@ -1,8 +1,8 @@
 """Comments and issues that are ours: known by a hidden marker and their author, and never posted twice."""
 
 import json
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any
 
@@ -42,9 +42,19 @@ class Posts:
     @cached_property
     def login(self) -> str:
         """A person's token answers /user. An app's answers only GraphQL."""
-        with suppress(GitHubTrouble):
+        with _unless_refused():
             return self.api.get(User, "/user").login
-        with suppress(GitHubTrouble, ValueError, KeyError, TypeError):
+        with _unless_refused(), suppress(ValueError, KeyError, TypeError):
             _, text = self.api.send("POST", self.api.requester.graphql_url, {"query": "query { viewer { login } }"})
             return f"{json.loads(text)['data']['viewer']['login'].removesuffix('[bot]')}[bot]"
         return ACTIONS_BOT
+
+
+@contextmanager
+def _unless_refused() -> Iterator[None]:
+    """An outage says nothing of who we are, and a wrong guess would post a second comment."""
+    try:
+        yield
+    except GitHubTrouble as trouble:
+        if not trouble.refused:
+            raise

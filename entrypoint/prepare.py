@@ -1,18 +1,18 @@
 """Gathers what GitHub knows about a change, and either settles it with no run or says what to run."""
 
-from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
-from entrypoint import merged
 from entrypoint.api import GitHubTrouble
 from entrypoint.checkout import Checkout
+from entrypoint.extent import outgrown
 from entrypoint.job import Job
 from entrypoint.lookup import Found, LookupFailed, failure, find_baseline
-from entrypoint.memo import LABEL, Memo, accepted_keys, adds_label, labelled, standing_verdict
+from entrypoint.memo import LABEL, Memo, accepted_findings, adds_label, labelled, standing_verdict
 from entrypoint.nightly import range_note
 from entrypoint.outcome import Outcome
+from entrypoint.pulls import acceptances, merged_pulls, queued_pulls
 from entrypoint.route import Route, lacks_secrets
 from entrypoint.watch import idle_patterns, through_links, touches
 from evalkit.cases.case import Suite
@@ -45,7 +45,11 @@ class Preparation:
             )
         if self.route.nightly and found:
             self.notes += filter(None, [range_note(found.baseline, event.sha)])
-        accepted = self._accepted()
+        by_label = {}
+        if event.pull and labelled(event.pull):
+            by_label = accepted_findings(event.pull, self.memo, adds_label(event))
+        accepted = self._inherited().union(by_label)
+        bounded = {key: extent for key, extent in by_label.items() if key not in inputs.accept}
         out = inputs.out.absolute()
         return Options(
             out=out,
@@ -61,6 +65,7 @@ class Preparation:
             save_baseline=out / "baseline.json" if self.route.carries and not self.gaps else None,
             first_measurement=first,
             accept="all" if inputs.accept == "all" else inputs.accept | accepted,
+            outgrown=partial(outgrown, bounded, self.suite.config.gate) if bounded else None,
             commit=event.pull.head.sha if event.pull else event.sha,
             run_url=event.run_url,
             notes=tuple(self.notes),
@@ -100,9 +105,12 @@ class Preparation:
 
     @cached_property
     def memo(self) -> Memo | None:
-        with suppress(GitHubTrouble):
+        try:
             return self.job.comment.memo if self.job.comment else None
-        return None
+        except GitHubTrouble as trouble:
+            if self.job.event.pull and labelled(self.job.event.pull):
+                self._acceptances_unread(trouble)
+            return None
 
     def _repeated(self) -> Outcome | None:
         event, pull = self.job.event, self.job.event.pull
@@ -150,34 +158,30 @@ class Preparation:
             return False
         return self.job.commits.read(self.job.checkout.relative(config), self.base) is None
 
-    def _accepted(self) -> frozenset[str]:
-        pull = self.job.event.pull
-        if not pull:
-            return self._inherited() if self.found and (self.route.carries or self.route.unmerged) else frozenset()
-        memo = self.memo if labelled(pull) else None
-        # What was accepted of one model says nothing about the next.
-        same_model = memo and memo.model == (self.job.inputs.model or self.suite.config.agent.model)
-        return accepted_keys(pull, memo if same_model else None, adds_label(self.job.event))
-
     def _inherited(self) -> frozenset[str]:
         """What was accepted in the pull requests that are in this commit and not yet in the baseline."""
-        job, event, measured = self.job, self.job.event, self.found and self.found.commit
+        job, event = self.job, self.job.event
+        if not self.found or not (self.route.carries or event.group):
+            return frozenset()
         try:
-            ahead = job.commits.between(measured, self.base) if measured else []
+            ahead = job.commits.between(self.found.commit, self.base) if self.found.commit else []
             if event.group:
-                pulls = merged.queued_pulls(job.api, event.group.head_ref or event.ref, ahead)
+                pulls = queued_pulls(job.api, event.group.head_ref or event.ref, ahead)
             else:
-                shas = [event.sha] * (self.route.kind == "push") + [commit.sha for commit in ahead]
-                pulls = merged.merged_pulls(job.api, self.route.branch, list(dict.fromkeys(shas)))
-            accepted = merged.acceptances(job.posts, pulls)
+                pushed = [job.commits.local(event.sha)] if self.route.kind == "push" else []
+                pulls = merged_pulls(job.api, self.route.branch, pushed + ahead[len(pushed) :])
+            accepted = acceptances(job.posts, pulls)
         except GitHubTrouble as trouble:
-            if trouble.refused:
-                self.notes.append(f"The label `{LABEL}` could not be read. Give the job `pull-requests: read`.")
-            else:  # going on would hold an accepted change against the branch for good
-                self.gaps.append(failure("Accepted changes could not be looked up", trouble))
+            self._acceptances_unread(trouble)
             return frozenset()
         self.notes += [f"Adopts what `{LABEL}` accepted in pull request {number}." for number in accepted]
         return frozenset().union(*accepted.values())
+
+    def _acceptances_unread(self, trouble: GitHubTrouble) -> None:
+        if trouble.refused:
+            self.notes.append(f"The label `{LABEL}` could not be read. Give the job `pull-requests: read`.")
+        else:  # going on would report an accepted change as a regression
+            self.gaps.append(failure("Accepted changes could not be looked up", trouble))
 
     def _shards(self, folder: Path) -> tuple[Path, ...]:
         shards = tuple(sorted(file.parent for file in folder.absolute().rglob("run.json")))

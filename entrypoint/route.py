@@ -19,14 +19,11 @@ class Route:
     set_name: str
     carries: bool = False  # hands the baseline on
     may_skip: bool = False
+    nightly: bool = False  # keeps the tracking issue, which is about the default branch alone
 
     @property
     def unmerged(self) -> bool:
         return self.kind in ("pull", "queue")
-
-    @property
-    def nightly(self) -> bool:
-        return self.kind == "full" and self.carries
 
 
 def route_for(event: Event, inputs: Inputs, configured_model: str | None) -> Route:
@@ -50,14 +47,16 @@ def route_for(event: Event, inputs: Inputs, configured_model: str | None) -> Rou
         return Route(kind="push", branch=event.branch, set_name=smoke, carries=True, may_skip=not inputs.accept)
 
     # A schedule only ever runs on the default branch, and its payload may not name that.
-    on_base = event.name == "schedule" or event.branch == event.default_branch or event.protected
-    branch = event.branch if on_base and event.branch else event.default_branch
+    on_default = event.name == "schedule" or event.branch == event.default_branch
+    branch = event.branch if (on_default or event.protected) and event.branch else event.default_branch
     carries = (
         event.name in ("schedule", "workflow_dispatch")
         and branch == event.branch
         and inputs.model in (None, configured_model)
     )
-    return Route(kind="full", branch=branch, set_name=inputs.set_name or "full", carries=carries)
+    return Route(
+        kind="full", branch=branch, set_name=inputs.set_name or "full", carries=carries, nightly=carries and on_default
+    )
 
 
 def lacks_secrets(pull: Pull) -> bool:

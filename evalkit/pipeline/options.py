@@ -1,10 +1,12 @@
 """What the command line or the action asks of a run."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from evalkit.gate.baseline import Baseline
+from evalkit.reports.run import Run
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +29,7 @@ class Options:
     recording: bool = False  # record just the selected cases, at k=5 whatever the set
     first_measurement: bool = False  # with no baseline, report without failing
     accept: frozenset[str] | Literal["all"] = frozenset()  # the keys of findings
+    outgrown: Callable[[Run], frozenset[str]] | None = None  # those of them that the planned trials go beyond
 
     commit: str | None = None  # default: HEAD, if the config is in a repository
     run_url: str | None = None

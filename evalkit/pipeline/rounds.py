@@ -13,6 +13,8 @@ from evalkit.gate.decision import Decision
 from evalkit.pipeline.planning import make_plan, shard_of
 from evalkit.pipeline.progress import Progress
 from evalkit.pipeline.start import Start
+from evalkit.reports.run import Context
+from evalkit.reports.summary import summarise
 from evalkit.trials.agents.base import Trouble
 from evalkit.trials.agents.kinds import open_agent
 from evalkit.trials.attempt import Attempts
@@ -77,6 +79,10 @@ class Rounds:
             self.plan = grown if grows else replace(self.plan, model_gate=True)
             self.ledger.budget = self.plan.suite.config.budget.get(self.plan.set_name)
             await self._run(self._planned_jobs(), "since the model has changed")
+        if self._options.outgrown and self.plan.accept != "all":
+            context = Context(run_id="", ran_at=self._start.journal.ran_at, config="")
+            outgrown = self._options.outgrown(summarise(self.plan, self.trials, None, context))
+            self.plan = replace(self.plan, accept=self.plan.accept - outgrown)
         while self.decision.more:
             await self._run(self._confirming_jobs(), "to confirm")
 

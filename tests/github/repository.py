@@ -57,6 +57,7 @@ class Repository(Project):
         self.launch, self.steps = on_host, count()
         self.secrets = {"MODEL_KEY": "a-secret-model-key"}
         self.workspace, self.agent_calls, self.forgotten = None, 0, set()
+        self.unreachable, self.on_call = set(), lambda: None
         self.git("init", "-q", "-b", "main")
         self.git("config", "uploadpack.allowAnySHA1InWant", "true")
         self.commit({"README.md": "An agent."})
@@ -68,10 +69,14 @@ class Repository(Project):
         prompt = (self.workspace / "agent/prompt.md").read_text()
         model = match[1] if (match := re.search(r"model=(\S+)", prompt)) else asked["model"]
         topic = asked["input"].split()[0]
+        self.on_call()
+        if topic in self.unreachable:
+            return web.Response(status=503)
+        usd = float(match[1]) if (match := re.search(r"usd=(\S+)", prompt)) else 0.01
         able = topic in prompt and topic not in self.forgotten and not (model == "small" and topic == "tracking")
         calls = [{"name": topic, "input": {}}] * able
         said = "done" if able else prompt.partition("else say ")[2] or "sorry"
-        return web.json_response({"output": said, "tool_calls": calls, "steps": 2, "usd": 0.01, "model": model})
+        return web.json_response({"output": said, "tool_calls": calls, "steps": 2, "usd": usd, "model": model})
 
     def config(self, **agent):
         return {"agent": {"http": self.agent_url, "model": "large", **agent}, "watch": ["agent/**"]}

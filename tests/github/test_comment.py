@@ -48,6 +48,14 @@ def test_any_kind_of_token_finds_its_own_comment(hub, write, token, viewer):
     assert write("second", token=token) == ["copy", "second"]
 
 
+def test_a_token_that_cannot_learn_its_name_posts_no_second_comment(hub, write):
+    write("first", token=PERSONAL_TOKEN)
+    hub.fail("GET /user", 503)
+    with pytest.raises(GitHubTrouble):
+        write("second", token=PERSONAL_TOKEN)
+    assert len(hub.comments[1]) == 1
+
+
 @pytest.mark.parametrize("stored", [True, False])
 def test_a_502_on_posting_leaves_one_comment(hub, write, stored):
     hub.fail("POST", 502, times=2, stored=stored)

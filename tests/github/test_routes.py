@@ -24,9 +24,9 @@ GROUP = {"group": MergeGroup(base_sha="b", base_ref=MAIN)}
         ("push", "refs/heads/release", {}, {}, "release smoke carries skips"),
         ("push", "refs/tags/main", {}, {}, "main full"),
         ("push", "refs/heads/gh-readonly-queue/main/pr-1-b", {}, {}, "main full"),
-        ("schedule", "refs/heads/trunk", {}, {}, "trunk full carries"),
+        ("schedule", "refs/heads/trunk", {}, {}, "trunk full carries nightly"),
         ("schedule", MAIN, {}, {"model": "other"}, "main full"),
-        ("workflow_dispatch", MAIN, {}, {"model": "configured"}, "main full carries"),
+        ("workflow_dispatch", MAIN, {}, {"model": "configured"}, "main full carries nightly"),
         ("workflow_dispatch", TOPIC, {}, {}, "main full"),
         ("workflow_dispatch", TOPIC, {"protected": True}, {}, "topic full carries"),
         ("workflow_dispatch", MAIN, PULL, {"commit": "c"}, "release smoke skips"),
@@ -35,7 +35,8 @@ GROUP = {"group": MergeGroup(base_sha="b", base_ref=MAIN)}
 )
 def test_each_event(name, ref, facts, inputs, expected):
     route = route_for(Event(name=name, sha="a", ref=ref, **facts), Inputs(**inputs), "configured")
-    assert [route.branch, route.set_name] + ["carries"] * route.carries + ["skips"] * route.may_skip == expected.split()
+    flags = ["carries"] * route.carries + ["skips"] * route.may_skip + ["nightly"] * route.nightly
+    assert [route.branch, route.set_name, *flags] == expected.split()
 
 
 def test_pull_request_target_is_refused():
