@@ -11,6 +11,7 @@ from pydantic_core import to_json
 
 from evalkit.cases.case import Suite
 from evalkit.trials.agents.command import command_words
+from evalkit.trials.environment import inherited
 
 NOT_THE_AGENT = {".git", ".venv", ".evalkit", "node_modules", "__pycache__"}
 
@@ -26,7 +27,9 @@ def _git(suite: Suite, *arguments: str) -> str:
     if not any((folder / ".git").exists() for folder in (suite.root, *suite.root.parents)):
         return ""
     try:
-        done = subprocess.run(["git", *arguments], cwd=suite.root, capture_output=True, stdin=subprocess.DEVNULL)
+        done = subprocess.run(
+            ["git", *arguments], cwd=suite.root, env=inherited(), capture_output=True, stdin=subprocess.DEVNULL
+        )
     except FileNotFoundError:
         return ""
     return "" if done.returncode else os.fsdecode(done.stdout)

@@ -17,12 +17,14 @@ import traceback
 from pathlib import Path
 from typing import Any
 
+PROJECT = os.getcwd()  # an agent may move into its workspace, and even delete it
+
 
 def resolve(target: str) -> Any:
     module, _, name = target.partition(":")
     if module.endswith(".py"):
         folder, module = os.path.split(module[:-3])
-        sys.path.insert(0, os.path.abspath(folder))
+        sys.path.insert(0, os.path.normpath(os.path.join(PROJECT, folder)))
     found = importlib.import_module(module)
     for part in filter(None, name.split(".")):
         found = getattr(found, part)
@@ -66,8 +68,8 @@ def describe(error: BaseException) -> dict[str, Any]:
         )
         cause = cause.__cause__ or cause.__context__
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename != __file__]
-    own = [frame for frame in frames if frame.filename.startswith(os.getcwd()) and "-packages" not in frame.filename]
-    place = f" ({os.path.relpath(own[-1].filename)}, line {own[-1].lineno})" if own else ""
+    own = [frame for frame in frames if frame.filename.startswith(PROJECT) and "-packages" not in frame.filename]
+    place = f" ({os.path.relpath(own[-1].filename, PROJECT)}, line {own[-1].lineno})" if own else ""
     return {"name": type(error).__name__, "message": str(error), "place": place, "causes": causes}
 
 
@@ -135,7 +137,7 @@ def preload(targets: list[str]) -> dict[str, Any]:
 def main() -> None:
     control = socket.socket(fileno=int(sys.argv[1]))
     control.set_inheritable(False)
-    sys.path[0] = os.getcwd()
+    sys.path[0] = PROJECT
     os.dup2(2, 1)  # evalkit keeps only the end of stderr, so no amount of printing can hurt
     targets, sys.argv[1:] = sys.argv[2:], []
     control.sendall(json.dumps(preload(targets), default=str).encode() + b"\n")

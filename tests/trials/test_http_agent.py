@@ -112,6 +112,8 @@ def test_an_endpoint_with_its_own_shapes_is_started_and_stopped(project):
     [
         ({"start": "echo cannot bind; exit 1"}, 3, "cannot bind"),
         ({"body": {"q": "$.mesage"}}, 2, "Did you mean `message`?"),
+        ({"headers": {"X-Key": "two\nlines"}}, 2, "`X-Key` holds a line break"),
+        ({"url": "http://me:pw@127.0.0.1:${PORT}", "headers": {"authorization": "x"}}, 2, "Keep one"),
         ({"reply": {"output": "$.["}}, 2, "JSONPath"),
         ({"reply": {"output": "$.answer"}}, 3, "Nothing in the reply matches"),
     ],

@@ -64,7 +64,7 @@ def test_crashes_and_hangs_fail_and_leave_nothing(project):
             return "ok"
         """
     codes = {
-        "raises": ("1 / 0", "ZeroDivisionError"),
+        "raises": ("os.chdir('cases'); 1 / 0", "ZeroDivisionError: division by zero (agent.py, line 4)"),
         "exits": ("sys.exit('no key')", "no key"),
         "dies": ("os._exit(9)", "ended without answering"),
         "hangs": ("open('pid', 'w').write(str(subprocess.Popen(['sleep', '600']).pid)); time.sleep(600)", "within 2 s"),

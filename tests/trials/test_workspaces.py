@@ -64,6 +64,15 @@ def test_checks_see_new_files_and_commits_but_not_setup(project, fixture):
     assert not [trial["reason"] for trial in project.trials() if "The agent exited" in trial["reason"]]
 
 
+def test_a_gitignore_is_read_as_git_reads_it_and_watch_more_strictly(project, fixture):
+    project.write("fixture/.gitignore", "!\n[z-a]\nbuild\\\n*.log\n")
+    cases = [case("echo TODO > run.log", [{"type": "forbidden", "pattern": "TODO"}])]
+    project.suite(SHELL, cases)
+    assert outcomes(project) == {"a": "pass"}
+    project.suite(SHELL, cases, watch=["prompts\\"])
+    assert "is not a pattern" in project.evalkit("run", expect=2).stderr
+
+
 def test_prepare_runs_once_and_setup_every_time(project, fixture):
     log = project.path / "log"
     commands = {"prepare": [f"echo p >> {log}; echo 1 > built"], "setup": [f"echo s >> {log}"]}

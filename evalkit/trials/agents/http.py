@@ -1,6 +1,7 @@
 """An agent behind an HTTP endpoint."""
 
 import os
+import re
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
@@ -88,6 +89,17 @@ def _address(template: str, environ: dict[str, str], suite: Suite, base: URL | N
     return url
 
 
+def _header_problems(headers: dict[str, str], url: URL, suite: Suite) -> list[Problem]:
+    faults = [
+        (f"The header `{name}` holds a line break or a control character.", "Make its value one line.")
+        for name, value in headers.items()
+        if re.search(r"[\0-\x08\n-\x1f\x7f]", name + value)
+    ]
+    if "Authorization" in headers and (url.user or url.password):
+        faults.append(("`agent.http` has both a login in its URL and an Authorization header.", "Keep one."))
+    return [Problem(message, fix, suite.config_file) for message, fix in faults]
+
+
 @asynccontextmanager
 async def open_http(suite: Suite, environ: dict[str, str]) -> AsyncIterator[Agent]:
     endpoint = endpoint_of(suite.config.agent)
@@ -104,6 +116,8 @@ async def open_http(suite: Suite, environ: dict[str, str]) -> AsyncIterator[Agen
     variables = os.environ | environ
     url = _address(endpoint.url, variables, suite)
     headers = {name.title(): expand(value, variables).strip() for name, value in endpoint.headers.items()}
+    if problems := _header_problems(headers, url, suite):
+        raise InvalidInput(*problems)
     async with AsyncExitStack() as stack:
         client = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from evalkit.patterns import is_pattern
 from evalkit.trials.workspace.files import Entry, Listing
 from evalkit.trials.workspace.snapshots import Snapshot
 
@@ -33,7 +34,8 @@ def ignore_rules(workspace: str, own: set[str]) -> Callable[[str], bool]:
         return lambda path: path.startswith(DEPENDENCIES) and path not in own
     from pathspec import GitIgnoreSpec
 
-    spec = GitIgnoreSpec.from_lines([*DEPENDENCIES, *file.read_text("utf-8-sig", "replace").splitlines()])
+    lines = filter(is_pattern, file.read_text("utf-8-sig", "replace").splitlines())
+    spec = GitIgnoreSpec.from_lines([*DEPENDENCIES, *lines])
     return lambda path: path not in own and spec.match_file(path)
 
 
