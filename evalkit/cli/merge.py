@@ -21,5 +21,6 @@ from evalkit.pipeline.journal import shard_journals
 @accept_option
 def command(config: Path | None, **options: Any) -> None:
     """Join the shards of a run, run any confirmation and give the verdict."""
-    named = [Path(journal.config) for journal in shard_journals(options["merge"]).values()]
-    run_and_exit(config or next(filter(Path.is_file, named), Path("evalkit.yaml")), (), **options)
+    shard = next(iter(shard_journals(options["merge"]).values()), None)
+    theirs = Path(shard.config if shard and Path(shard.config).is_file() else "evalkit.yaml")
+    run_and_exit(config or theirs, tuple(map(Path, shard.case_files if shard else ())), **options)

@@ -35,7 +35,7 @@ class Journal:
     settings: str
     files: str
     shard: tuple[int, int] | None
-    partial: bool
+    case_files: list[str]  # when paths were named in place of the config's
     planned_set: str
     planned_k: int
     runs: dict[str, int]  # the plan of all shards

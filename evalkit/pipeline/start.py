@@ -69,8 +69,8 @@ def _resume(start: Start, earlier: Journal) -> None:
 
 def _as_the_shards_planned(plan: Plan, shard: Journal) -> Plan:
     cases = tuple(case for case in plan.suite.cases if case.id in shard.runs)
-    whole = all(case.id in shard.runs or case.draft for case in plan.suite.cases) and not shard.partial
-    suite = replace(plan.suite, partial=shard.partial)
+    suite = replace(plan.suite, partial=bool(shard.case_files))
+    whole = all(case.id in shard.runs or case.draft for case in suite.cases) and not suite.partial
     return replace(
         plan, suite=suite, cases=cases, runs=shard.runs, set_name=shard.planned_set, k=shard.planned_k, whole=whole
     )
@@ -89,6 +89,7 @@ def _missing_shards(start: Start, shards: list[tuple[int, int]]) -> list[str]:
 
 def _journal(plan: Plan, options: Options) -> Journal:
     now, carries = datetime.now(UTC), plan.carries and not options.shard
+    named = {case.file for case in plan.suite.cases} if plan.suite.partial else set()
     return Journal(
         run_id=f"{now:%Y%m%dT%H%M%S}_{os.urandom(4).hex()}",
         ran_at=f"{now:%Y-%m-%dT%H:%M:%SZ}",
@@ -101,7 +102,7 @@ def _journal(plan: Plan, options: Options) -> Journal:
         settings=settings_fingerprint(plan.suite),
         files=files_fingerprint(plan.suite, [options.out, options.save_baseline or options.out]),
         shard=options.shard,
-        partial=plan.suite.partial,
+        case_files=[os.path.relpath(file) for file in sorted(named)],
         planned_set=plan.set_name,
         planned_k=plan.k,
         runs=plan.runs,

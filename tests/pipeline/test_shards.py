@@ -72,3 +72,12 @@ def test_a_resumed_merge_takes_a_late_shard_and_does_not_run_it_again(project):
         project.evalkit("run", "--shard", f"{number}/2", "--out", f"shards/{number}", expect=0)
         project.evalkit("merge", "shards", "--resume", expect=code)
     assert len(project.read("calls")) == len(project.trials()) == 10
+
+
+def test_merge_reads_the_case_files_that_the_shards_were_given(project, agent):
+    project.suite(agent, cases(1))
+    project.write("extra/more.json", cases(3))
+    for number in (1, 2):
+        project.evalkit("run", "extra", "--shard", f"{number}/2", "--out", f"shards/{number}", expect=0)
+    project.evalkit("merge", "shards", expect=0)
+    assert project.run_json()["trials_run"] == 15
