@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from evalkit.documents.scalars import as_text
+from evalkit.patterns import is_pattern
 from evalkit.strict import Data, Mistake, Names, Strict, Text, Texts
 
 AGENT_KINDS = ("command", "python", "http", "claude_code", "anthropic")
@@ -40,7 +41,7 @@ class HttpEndpoint(Strict):
 
 
 class ClaudeCode(Strict):
-    skills: str | None = Field(None, description="A folder of skills. Default: .claude/skills.")
+    skills: str | list[str] | None = Field(None, description="Folders of skills. Default: .claude/skills.")
     allowed_tools: Texts | None = None
     max_turns: int = Field(30, gt=0)
 
@@ -48,7 +49,7 @@ class ClaudeCode(Strict):
 class AnthropicLoop(Strict):
     system: str = Field(description="The file that holds the system prompt.")
     tools: str | None = Field(None, description="A YAML or JSON list of tools, each with its `python` function.")
-    skills: str | None = Field(None, description="A folder of skills.")
+    skills: str | list[str] | None = Field(None, description="Folders of skills.")
     max_tokens: int = Field(16_000, gt=0, description="For each model call.")
     max_turns: int = Field(30, gt=0)
 
@@ -177,3 +178,10 @@ class Config(Strict):
     gate: GateConfig = Field(default_factory=GateConfig)
     judge: JudgeConfig = Field(default_factory=JudgeConfig)
     prices: dict[str, Price] = {}
+
+    @field_validator("watch")
+    @classmethod
+    def _patterns(cls, watch: list[str] | None) -> list[str] | None:
+        if wrong := [line for line in watch or () if not is_pattern(line)]:
+            raise Mistake(f"`{wrong[0]}` is not a pattern.", "Write it as in .gitignore, with / between folders.")
+        return watch

@@ -15,6 +15,7 @@ from evalkit.documents import Document, read_documents
 from evalkit.documents.document import MAX_PROBLEMS
 from evalkit.documents.validation import validate
 from evalkit.problems import InvalidInput, Problem
+from evalkit.skills.library import USUAL_FOLDERS, skill_files
 from evalkit.strict import Mistake
 from evalkit.trials.checks.base import Check
 from evalkit.trials.checks.registry import parse_check
@@ -154,7 +155,11 @@ class CaseFile:
     def _skill(self) -> str:
         """The skill whose folder holds this file, or else the first name above it that is not generic."""
         inside = (folder.name for folder in self._folders[:-1] if (folder / "SKILL.md").is_file())
-        names = (_GENERIC.sub("", name) for name in (self.file.stem, *reversed(self.file.parent.parts)))
+        usual = (self.root / name for name in USUAL_FOLDERS)
+        path, skills = [self.file.stem, *(folder.name for folder in self._folders[:-1])], skill_files(*usual)
+        # The project's only skill is a better guess than the project's own name.
+        only = list(skills) if len(skills) == 1 else []
+        names = (name if name in only else _GENERIC.sub("", name) for name in (*path, *only, *self.root.parts[::-1]))
         return next(inside, None) or next(filter(None, names))
 
     def _case(self, form: CaseForm, place: Document, input: Input, checks: list[Bound], fixture: Path | None) -> Case:

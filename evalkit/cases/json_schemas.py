@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pydantic import AliasChoices, BaseModel
+from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
 from evalkit.cases.forms import SPELLINGS, CaseForm
@@ -27,11 +27,7 @@ def _reference(name: str) -> dict[str, str]:
     return {"$ref": f"#/$defs/{name}"}
 
 
-def _add_spellings(schema: dict[str, Any], model: type[BaseModel], others: Mapping[str, str]) -> None:
-    others = dict(others)
-    for name, field in model.model_fields.items():
-        if isinstance(field.validation_alias, AliasChoices):
-            others |= {str(choice): name for choice in field.validation_alias.choices if choice != name}
+def _add_spellings(schema: dict[str, Any], others: Mapping[str, str]) -> None:
     schema["properties"] |= {other: schema["properties"][name] for other, name in others.items()}
     for name in schema.pop("required", ()):
         keys = [name, *(other for other in others if others[other] == name)]
@@ -50,7 +46,7 @@ def cases_schema() -> dict[str, Any]:
     _, schema = models_json_schema([(model, "validation") for model in models], schema_generator=_Compact)
     definitions = schema["$defs"]
     for kind in dict.fromkeys(types.values()):
-        _add_spellings(definitions[kind.__name__], kind, spellings(kind))
+        _add_spellings(definitions[kind.__name__], spellings(kind))
     # if/then, unlike anyOf, lets an editor complain about the one type that was meant.
     by_type = [
         {"if": {"type": "object", "properties": {"type": {"const": name}}}, "then": _reference(kind.__name__)}
@@ -65,7 +61,7 @@ def cases_schema() -> dict[str, Any]:
     case = definitions["CaseForm"]
     case["properties"]["checks"]["items"] = _reference("Check")
     case["properties"]["$schema"] = {"type": "string"}
-    _add_spellings(case, CaseForm, SPELLINGS)
+    _add_spellings(case, SPELLINGS)
     cases = {"type": "array", "items": _reference("CaseForm")}
     wrapped = {"type": "object", "required": ["cases"], "properties": {"cases": cases}}
     return {"title": "Cases", "anyOf": [_reference("CaseForm"), cases, wrapped], **schema}

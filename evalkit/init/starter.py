@@ -57,7 +57,7 @@ def _text(file: Path) -> str:
 def _first_case(root: Path, found: Found) -> str:
     if not found.agent.claude_code:
         return render("first.yaml")
-    folder = root / (found.agent.claude_code.skills or "")
+    folder = root / str(found.agent.claude_code.skills or "")
     skills = skill_files(folder)
     if not skills:
         raise InvalidInput(Problem("There is no NAME/SKILL.md in this folder.", "Name the folder of skills.", folder))

@@ -37,24 +37,26 @@ def claude_project(suite: Suite) -> Path:
     return next((folder for folder in folders[: top + 1] if (folder / ".claude").is_dir()), suite.root)
 
 
-def configured_folder(suite: Suite) -> str | None:
+def configured_folders(suite: Suite) -> list[str]:
     agent = suite.config.agent
     kind = agent.claude_code or agent.anthropic
-    return (kind.skills if kind else None) or agent.skills
+    named = (kind.skills if kind else None) or agent.skills or []
+    return [named] if isinstance(named, str) else named
 
 
 def skill_folders(suite: Suite) -> list[Path]:
     agent = suite.config.agent
-    if configured := configured_folder(suite):
-        return [suite.root / configured]
+    if configured := configured_folders(suite):
+        return [suite.root / name for name in configured]
     if agent.claude_code:
         return [claude_project(suite) / CLAUDE_SKILLS]
     return [] if agent.anthropic else [suite.root / name for name in USUAL_FOLDERS]
 
 
 def skill_files(*folders: Path) -> dict[str, Path]:
-    """Each SKILL.md, by its folder's name."""
-    return {file.parent.name: file for folder in folders for file in sorted(folder.glob("*/SKILL.md"))}
+    """Each SKILL.md, by its folder's name. A folder holds skills, or is one."""
+    found = (sorted(folder.glob("*/SKILL.md")) or folder.resolve().glob("SKILL.md") for folder in folders)
+    return {file.parent.name: file for files in found for file in files}
 
 
 def skills_named(case: Case) -> set[str]:

@@ -10,7 +10,7 @@ from evalkit.skills.library import (
     CLAUDE_SKILLS,
     Skill,
     claude_project,
-    configured_folder,
+    configured_folders,
     read_skill,
     skill_files,
     skill_folders,
@@ -22,10 +22,10 @@ LONGEST = {"name": 64, "description": 1024, "compatibility": 500}
 
 def skill_problems(suite: Suite) -> list[Problem]:
     agent = suite.config.agent
-    configured = configured_folder(suite)
-    if configured and not (suite.root / configured).is_dir():
+    configured = configured_folders(suite)
+    if absent := [name for name in configured if not (suite.root / name).is_dir()]:
         fix = "Name the folder that holds one folder for each skill, from the config's."
-        return [Problem(f"There is no folder of skills at `{configured}`.", fix, suite.config_file)]
+        return [Problem(f"There is no folder of skills at `{name}`.", fix, suite.config_file) for name in absent]
     named = [(case, name) for case in suite.cases for name in sorted(skills_named(case))]
     supplied = bool(agent.claude_code or agent.anthropic)  # then evalkit knows every skill that the agent has
     if not (named or supplied or configured):

@@ -94,3 +94,21 @@ def test_a_change_to_any_file_of_a_skill_picks_its_cases(project):
     assert cases_of_changed_skills(suite, [project.path / ".claude/skills/notes/scripts/a.py"]) == {"notes"}
     assert cases_of_changed_skills(suite, [Path("shared/deploy/steps.md")]) == {"deploy"}
     assert cases_of_changed_skills(suite, [Path("docs/notes/a.md")]) == set()
+
+
+def test_skills_may_be_a_list_of_their_folders(project):
+    project.write("shared/deploy/SKILL.md", GOOD.replace("notes", "deploy"))
+    agent = {"claude_code": {"skills": [".claude/skills", "shared/deploy"]}}
+    assert problems(project, agent=agent, cases=[naming("notes"), naming("deploy")]) == []
+
+
+@pytest.mark.parametrize("kind", ["skill_loaded", "skill_not_loaded", "skill_followed", "skill_appropriate"])
+@pytest.mark.parametrize("key", ["skill", "value"])
+def test_every_skill_check_takes_the_same_spellings(project, kind, key):
+    (problem,) = problems(project, cases=[case(checks=[{"type": kind, key: "ntoes"}])])
+    assert "no skill named `ntoes`" in problem.message
+
+
+def test_a_skill_creator_file_that_names_no_skill_is_about_the_only_one(project):
+    project.write("cases/eval_set.json", [{"query": "Take a note", "should_trigger": True}])
+    assert problems(project) == []

@@ -81,6 +81,7 @@ def _read_rubric(name: str, locate: Callable[[str], Path | None]) -> str:
 
 class SkillJudged(Check):
     needs: ClassVar[Needs] = "judge"
+    spellings = {"skill": "name", "value": "name"}
 
     name: str | None = Field(None, min_length=1, description="The skill. Default: every skill that was loaded.")
 

@@ -2,7 +2,7 @@
 
 from typing import ClassVar, Literal
 
-from pydantic import AliasChoices, Field
+from pydantic import Field
 
 from evalkit.skills.loads import skill_loads
 from evalkit.trials.checks.base import Check, Evidence, MissingEvidence, Needs
@@ -10,8 +10,9 @@ from evalkit.trials.checks.base import Check, Evidence, MissingEvidence, Needs
 
 class _SkillCheck(Check):
     needs: ClassVar[Needs] = "tools"
+    spellings = {"skill": "name"}
 
-    name: str = Field(min_length=1, validation_alias=AliasChoices("name", "skill", "value"))
+    name: str = Field(min_length=1)
 
     @property
     def label(self) -> str:
