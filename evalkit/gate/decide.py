@@ -41,6 +41,8 @@ def decide(plan: Plan, trials: Sequence[Trial]) -> Decision:
     verdict: Verdict = "incomplete" if gaps or "undecided" in statuses else "pass"
     if "regression" in statuses:
         verdict = "regression"
+        # The margin was met only with the broken cases left out, which is no news worth giving.
+        findings = [finding for finding in findings if (finding.kind, finding.status) != ("model", "note")]
     why = headline(plan, verdict, gated, findings, gaps)
     return Decision(verdict=verdict, headline=why, findings=findings, gaps=gaps, more=more)
 

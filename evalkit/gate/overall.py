@@ -33,10 +33,8 @@ def suite_test(plan: Plan, cases: list[Evidence], improved: set[str], rounds: in
     if widespread and chance < bar:
         if _regraded(cases) and chance_of_drop(_forgiven(cases)) >= bar:
             return Answer(_judge_finding(counts))
-        still = "is still worse" if is_open and plan.carries else "got worse"
-        return Answer(
-            _about(counts, "suite", "regression", f"The suite as a whole {still}, by more than luck explains")
-        )
+        worse = "is still worse" if is_open and plan.carries else "got worse, by more than luck explains"
+        return Answer(_about(counts, "suite", "regression", f"The suite as a whole {worse}"))
     if is_open and plan.carries:
         return _open_suite(plan, cases, chance, last)
     suspect = widespread and chance < (SUSPECT if plan.k < 5 else SUSPECT_IN_DEEP_RUN) / (2 if rounds else 1)

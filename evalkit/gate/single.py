@@ -24,7 +24,8 @@ RESTART = 5000  # a reference that started again on luck would turn every later 
 LEAST_FAILURES = 3  # two trials side by side may share one bad minute
 LEAST_FAILURES_IN_WEAKER_SUITE = 10
 MAX_TRIALS = 30
-MAX_TRIALS_ONCE_RED = 12
+MAX_TRIALS_ONCE_RED = 20
+MAX_TRIALS_WITH_NO_PASS = 60  # in a suite of that many cases or more, whose bar is higher
 MAX_ERRORS = 3
 TRIALS_WITHOUT_BASELINE = 5
 
@@ -67,11 +68,15 @@ class CaseTests:
             if self._must_recover(each):
                 count = min(MAX_TRIALS - each.tried, max(2, each.rerun))
             else:
-                room = (MAX_TRIALS_ONCE_RED if red else MAX_TRIALS) - each.tried
-                count = _wave(each.counts, aim, room, self.least_failures)
+                count = _wave(each.counts, aim, self._most_trials(each, red) - each.tried, self.least_failures)
             if count > 0:
                 more.append(More(each.case.id, count, "rerun"))
         return more + self._reruns_of_gains()
+
+    def _most_trials(self, each: Evidence, red: bool) -> int:
+        if red:
+            return MAX_TRIALS_ONCE_RED
+        return MAX_TRIALS if each.passed else max(MAX_TRIALS, min(len(self.compared), MAX_TRIALS_WITH_NO_PASS))
 
     def _reruns_of_gains(self) -> list[More]:
         """Only on the base branch, where a proved gain raises the reference."""

@@ -51,7 +51,7 @@ def spend_test(plan: Plan, cases: list[Evidence], measure: Measure, rounds: int,
 
     change, allowed = f"{abs(exp(rise) - 1):.0%}", f"past the {tolerance:.0%} allowed"
     if is_open and plan.carries:
-        if rise > 0 and rise + error > limit and chance < SUSPECT:
+        if rise > limit or (rise > 0 and rise + error > limit and chance < SUSPECT):
             return answer("regression", f"stayed {change} above the baseline")
         return answer("note", "came back down") if plan.full else answer("open", "fell, which a full run must confirm")
     if rise > limit and (chance < SUSPECT or not freedom):

@@ -101,7 +101,8 @@ def _deals(counts: Counts) -> _Deals:
     before, fewest = total - now, max(0, passes - total + now)
     ways = [comb(now, x) * comb(before, passes - x) for x in range(fewest, min(now, passes) + 1)]
     variance = now * before * passes * (total - passes) / (total * total * (total - 1))
-    chances = [way / sum(ways) for way in ways]
+    all_ways = comb(total, passes)
+    chances = [way / all_ways for way in ways]
     # A weaker agent shows most clearly on cases that rarely fail. The test stays exact: no deal changes the weight.
     weight = 1 + (passes > 0.55 * total) + (passes > 0.8 * total)
     seen, excess = counts.passed - fewest, counts.passed - now * passes / total

@@ -29,6 +29,12 @@ def test_a_case_with_a_flaky_or_thin_record_is_still_caught_when_it_breaks(befor
     assert statuses(decision) == {"case:case-3": "regression"}
 
 
+def test_a_flaky_case_that_breaks_is_caught_among_a_thousand():
+    ids = [str(number) for number in range(1000)]
+    plan = make_plan(make_suite(map(make_case, ids)), 2, baseline_of({"7": "11110"}, ids=ids))
+    assert statuses(scripted(plan, {"7": "0"}).decision) == {"case:7": "regression"}
+
+
 def test_a_case_that_could_never_be_convicted_is_not_rerun():
     played = scripted(make_plan(SUITE, 2, baseline_of({"case-3": "10000"})), {"case-3": "0"})
     assert (played.decision.verdict, len(played.trials)) == ("pass", 30)
