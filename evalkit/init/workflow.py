@@ -19,6 +19,10 @@ ACTION = f"{NO_OWNER}/evalkit@v0.1.0"  # where the action is published
 NODE = {"node", "npm", "npx", "yarn", "pnpm", "tsx"}
 NOT_IN_THE_IMAGE = NODE | {"bun", "deno", "go", "cargo", "java", "mvn", "gradle", "dotnet", "ruby", "bundle", "php"}
 NOT_IN_THE_IMAGE |= {"make", "cmake", "gcc", "g++", "cc", "rustc", "docker", "curl", "wget", "jq", "psql", "sqlite3"}
+NOT_IN_THE_IMAGE |= {"gradlew", "mvnw"}
+# A command's program, past the variables, wrappers and folders that may stand before it.
+BEFORE = r"\w+=\S*|(?:\S*/)?(?:env|timeout|exec|time|xargs|sh|bash|if|then|do)|!|[-\d]\S*"
+STARTED = re.compile(rf"(?:^|[;&|(])[ \t]*(?:(?:{BEFORE})[ \t]+['\"]?)*+(?:[\w./-]*/)?([\w+.-]+)", re.MULTILINE)
 # The first whose file exists.
 PYTHON_INSTALLS = {
     "uv.lock": "uv sync --frozen",
@@ -48,8 +52,7 @@ def programs_beyond_the_image(suite: Suite) -> list[str]:
     commands += [endpoint.start] if endpoint and endpoint.start else []
     for case in suite.cases:
         commands += [*case.setup, *case.prepare, *(getattr(check, "cmd", "") for check in case.checks)]
-    started = re.findall(r"(?:^|[;&|(])\s*(?:\w+=\S*\s+)*([\w+.-]+)", "\n".join(commands), re.MULTILINE)
-    return sorted(NOT_IN_THE_IMAGE.intersection(started))
+    return sorted(NOT_IN_THE_IMAGE.intersection(STARTED.findall("\n".join(commands))))
 
 
 def expects_a_local_server(suite: Suite) -> bool:

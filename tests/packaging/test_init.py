@@ -113,7 +113,14 @@ def test_docs_that_the_agent_reads_are_watched(project):
     assert touches(load_suite(project.path / "evalkit.yaml"), [project.path / "docs/faq.md"])
 
 
-@pytest.mark.parametrize(("check", "host"), [("cd app && CI=1 cargo test", True), ("grep make notes.txt", False)])
+@pytest.mark.parametrize(
+    ("check", "host"),
+    [
+        ("cd app && CI=1 cargo test", True),
+        ("timeout 60 bash -c './gradlew test'", True),
+        ("grep make notes.txt", False),
+    ],
+)
 def test_the_commands_of_existing_cases_pick_the_action(project, check, host):
     project.suite({"python": "agent:run"}, [{"id": "a", "input": "make it go", "checks": [check]}])
 
