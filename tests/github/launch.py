@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 
-IMAGE = os.environ.get("ACTION_IMAGE")
+IMAGE, WHEELS = os.environ.get("ACTION_IMAGE"), os.environ.get("WHEELHOUSE")
 ENTRY_POINT = [sys.executable, "-P", "-m", "entrypoint"]
 
 
@@ -26,6 +26,7 @@ def in_image(workspace, temp, variables):
     try:
         command = ["buildah", "run", "--runtime", "runc", "--network=host", "--workingdir", "/github/workspace"]
         command += [f"--volume={outside}:{inside}" for outside, inside in mounts.items()]
+        command += [f"--volume={WHEELS}:{WHEELS}:ro"] if WHEELS else []
         command += [f"--env={name}={value}" for name, value in variables.items()]
         return subprocess.run(
             [*command, container, "--", *config["Entrypoint"]], capture_output=True, text=True, timeout=300

@@ -4,7 +4,6 @@ import json
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 import yaml
@@ -34,18 +33,17 @@ def test_the_host_workflow_records_a_baseline_and_catches_a_break_under_act(tmp_
 
 @pytest.mark.skipif(not IMAGE, reason="ACTION_IMAGE is not set")
 def test_the_image_runs_the_python_example_as_its_workflow_does(tmp_path):
-    wheels = Path(offline_packages()["UV_FIND_LINKS"])
+    offline = offline_packages()
     hub = FakeGitHub(tmp_path / "origin")
     repo = Repository(hub, tmp_path)
     shutil.copytree(ROOT / "examples/python-agent", repo.path, dirs_exist_ok=True)
-    shutil.copy(next(wheels.glob("humanize-*")), repo.path)
     repo.commit({})
     repo.launch = in_image
     steps = yaml.safe_load(repo.read(".github/workflows/evalkit.yml"))["jobs"]["evalkit"]["steps"]
     inputs = next(step["with"] for step in steps if step.get("id") == "evalkit")
 
     with serve(hub.handle) as hub.url:
-        step = repo.on("push", env={"UV_OFFLINE": "1", "UV_FIND_LINKS": "/github/workspace"}, **inputs)
+        step = repo.on("push", env=offline, **inputs)
 
     assert step.verdict == "pass"
     assert step.report["metrics"]["pass_at_1"] == 1
