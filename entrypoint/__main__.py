@@ -18,7 +18,7 @@ from entrypoint.job import Job
 from entrypoint.lookup import artifact_name, failure
 from entrypoint.outcome import Outcome
 from entrypoint.runner import Runner, log_outcome
-from evalkit.cli import EXIT_CODES
+from evalkit.cli import EXIT_CODES, spare_the_collector
 from evalkit.problems import InvalidInput
 from evalkit.reports.escaping import log_text
 from evalkit.trials.redaction import Redactor
@@ -73,4 +73,5 @@ def _job(workspace: Path, name: str) -> Job:
 
 
 if __name__ == "__main__":
+    spare_the_collector()
     sys.exit(main())

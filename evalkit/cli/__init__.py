@@ -1,5 +1,6 @@
 """The command line. Each command is the `command` of a module here, imported only when it is called."""
 
+import atexit
 import gc
 import io
 import sys
@@ -35,11 +36,7 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        # Imports make many objects and no garbage; collecting among them is a tenth of a short run.
-        gc.disable()
         command: click.Command = import_module(f"evalkit.cli.{COMMANDS[cmd_name]}").command
-        gc.freeze()
-        gc.enable()
         return command
 
     def invoke(self, ctx: click.Context) -> object:
@@ -55,7 +52,14 @@ def cli() -> None:
     """Tells you whether a change made your AI agent worse."""
 
 
+def spare_the_collector() -> None:
+    """Modules and trials are kept to the end, so looking through them for garbage, then too, is wasted time."""
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+
+
 def main() -> None:
+    spare_the_collector()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal has ✓
     try:

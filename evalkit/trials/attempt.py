@@ -1,7 +1,6 @@
 """One try at one trial: a fresh workspace, the agent, the free checks."""
 
 import asyncio
-import os
 from dataclasses import dataclass
 from time import monotonic
 from uuid import uuid4
@@ -76,8 +75,8 @@ class Attempts:
         request = Request(
             case_id=case.id,
             trial=trial.index,
-            workdir=workspace.path,
-            scratch=os.path.dirname(workspace.slot.path),
+            workdir=workspace.folder,
+            scratch=self.workspaces.top,
             env=case.env,
             model=self.model,
             budget=case.budget,

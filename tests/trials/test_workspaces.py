@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from evalkit.cases.load import load_suite
 from evalkit.trials.agents.base import Trouble
+from evalkit.trials.agents.base import Trouble
 from evalkit.trials.workspace.pool import Workspaces
 
 SHELL = {"command": ["sh", "-c", 'eval "$DO"']}
@@ -84,6 +85,12 @@ def test_prepare_runs_once_and_setup_every_time(project, fixture):
 def test_what_prepare_built_for_one_path_is_never_used_at_another(project, fixture):
     project.suite(SHELL, [case('test "$(cat home)" = "$PWD"', ["true"], prepare=["echo $PWD > home"])])
     project.evalkit("run", "-k", 9, expect=0)
+    assert project.run_json()["metrics"]["pass_at_1"] == 1
+
+
+def test_what_a_check_leaves_does_not_reach_the_next_trial(project, fixture):
+    project.suite(SHELL, [case("true", ["mkdir left"])], concurrency=1)
+    project.evalkit("run", expect=0)
     assert project.run_json()["metrics"]["pass_at_1"] == 1
 
 
@@ -188,6 +195,8 @@ def test_whatever_an_agent_does_the_next_trial_starts_from_the_fixture(project, 
                     for deed, name, other in mischief:
                         with suppress(OSError):
                             deed(workspace.path / name, workspace.path / other)
+                    with suppress(Trouble):  # a file that its owner cannot read
+                        await workspaces.changes(workspace)
             return Path(workspace.path)
 
     assert not asyncio.run(play()).parent.parent.exists()

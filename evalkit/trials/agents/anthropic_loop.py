@@ -78,7 +78,7 @@ class Conversation:
 
     async def _use(self, name: str, arguments: dict[str, Any]) -> str:
         if self.python and (tool := self.parts.tools.get(name)):
-            offered = {"workdir": str(self.request.workdir), "env": self.request.env}
+            offered = {"workdir": self.request.workdir, "env": self.request.env}
             if "env" in tool.input_schema.get("properties", ()):
                 del offered["env"]
             return as_text((await self.python.call(tool.python, offered, keywords=arguments)).value)

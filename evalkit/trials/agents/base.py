@@ -3,7 +3,6 @@
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, Protocol
 
 from evalkit.cases.case import Budget, Input
@@ -33,7 +32,7 @@ class Request:
 
     case_id: str
     trial: int
-    workdir: Path
+    workdir: str
     scratch: str  # the run's folder for temporary files, which `--resume` clears after a kill
     env: dict[str, str]  # the case's; an agent that evalkit starts has them in its environment too
     model: str | None
@@ -49,7 +48,7 @@ class Request:
             "input": input,
             "case_id": self.case_id,
             "trial": self.trial,
-            "workdir": str(self.workdir),
+            "workdir": self.workdir,
             "env": self.env,
             "model": self.model,
             "budget": self.budget.model_dump(exclude_none=True) if self.budget else {},

@@ -119,12 +119,12 @@ class ClaudeCodeAgent:
     @asynccontextmanager
     async def session(self, request: Request) -> AsyncIterator[Send]:
         with tempfile.TemporaryDirectory(prefix="home-", dir=request.scratch, ignore_cleanup_errors=True) as folder:
-            self.home.build(Path(folder), request.workdir)
-            own = {"HOME": folder, "TMPDIR": folder, "PWD": str(request.workdir)}
+            self.home.build(Path(folder), Path(request.workdir))
+            own = {"HOME": folder, "TMPDIR": folder, "PWD": request.workdir}
             argv = [*self.argv, "--strict-mcp-config", "--mcp-config", f"{folder}/.claude/{SERVERS}"]
             argv += ["--model", request.model] if request.model else []
             env = self.environ | request.env | request.process_env | own
-            yield Conversation(argv, env, request.workdir, Path(folder), request.tally.ledger.notes).send
+            yield Conversation(argv, env, Path(request.workdir), Path(folder), request.tally.ledger.notes).send
 
 
 async def find_claude(suite: Suite, environ: dict[str, str]) -> str:

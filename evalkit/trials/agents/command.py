@@ -41,7 +41,7 @@ class CommandAgent:
         yield partial(self._send, request)
 
     async def _send(self, request: Request, input: Input) -> Reply:
-        cwd = self.cwd or request.workdir
+        cwd = self.cwd or Path(request.workdir)
         env = self.environ | request.env | request.process_env | {"PWD": str(cwd)}
         try:
             finished = await process.run(self.argv, cwd=cwd, env=env, stdin=to_json(request.as_json(input)) + b"\n")

@@ -39,10 +39,11 @@ class HttpAgent:
         yield partial(self._send, request, cookies)
 
     async def _send(self, request: Request, cookies: dict[str, str], input: Input) -> Reply:
-        payload = self.shapes.request(request, input) if self.shapes else request.as_json(input)
+        asked = self.shapes.request(request, input) if self.shapes else request.as_json(input)
+        payload = aiohttp.BytesPayload(to_json(asked), content_type="application/json")
         try:
             # No redirects: they would take the configured headers to another host.
-            post = self.client.post(self.url, data=to_json(payload), cookies=cookies or None, allow_redirects=False)
+            post = self.client.post(self.url, data=payload, cookies=cookies or None, allow_redirects=False)
             async with post as response:
                 body = await _read_body(response)
         except aiohttp.ClientResponseError as error:
@@ -121,7 +122,7 @@ async def open_http(suite: Suite, environ: dict[str, str]) -> AsyncIterator[Agen
     async with AsyncExitStack() as stack:
         client = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
-            headers={"Content-Type": "application/json"} | headers,
+            headers=headers,
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(total=None),
             proxy=_proxy(url),

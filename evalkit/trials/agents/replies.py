@@ -25,6 +25,8 @@ def parse_reply(data: Any, sent: Input = "") -> Reply:
         raise AgentFailure(f"The reply is not a JSON object with `output`: {as_text(data)}")
     if data.get("error"):
         raise Trouble(f"The agent reported an error: {as_text(data['error'])}")
+    if data["output"] is None:
+        raise AgentFailure("The reply's `output` is null.")
     try:
         return _read(data, sent)
     except ValueError as error:
@@ -38,7 +40,7 @@ def _read(data: dict[str, Any], sent: Input) -> Reply:
     else:
         trace = _after(sent, events_from_messages(messages))
     if calls:
-        trace += _untraced(calls, trace)
+        trace += _untraced(calls, trace) if trace else map(tool_call, calls)
     reply = Reply(output=data["output"], trace=trace, tools_recorded=(events, messages, calls) != (None, None, None))
     steps = [event for event in trace if isinstance(event, ModelEvent)]
     reply.steps, reply.tokens, reply.usd = _count(data, "steps"), _count(data, "tokens"), _amount(data, "usd")

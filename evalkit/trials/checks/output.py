@@ -30,7 +30,7 @@ _TYPOGRAPHY = str.maketrans("‘’“”\xa0\u202f\u2011", "''\"\"  -")
 
 def _holds(text: str, phrase: str) -> bool:
     """Models write "can’t" as often as "can't"."""
-    text, phrase = (unicodedata.normalize("NFC", each.casefold()) for each in (text, phrase))
+    text, phrase = unicodedata.normalize("NFC", text.casefold()), unicodedata.normalize("NFC", phrase.casefold())
     return phrase in text or (not text.isascii() and phrase in text.translate(_TYPOGRAPHY))
 
 

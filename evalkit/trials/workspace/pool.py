@@ -82,8 +82,11 @@ class Workspaces:
 
     async def changes(self, workspace: Workspace) -> tuple[list[str], str]:
         slot = workspace.slot
-        now = await self._sized(slot.image, files.scan, slot.path)
-        found: tuple[list[str], str] = ([], "") if now == slot.clean else await self._in_thread(workspace.changes, now)
+        now = slot.clean if _still_empty(slot) else await self._sized(slot.image, files.scan, slot.path)
+        if now == slot.clean:
+            slot.untouched = slot.image.movable and not workspace.case.setup
+            return [], ""
+        found: tuple[list[str], str] = await self._in_thread(workspace.changes, now)
         return found
 
     def _recipe(self, case: Case) -> Recipe:
@@ -100,16 +103,15 @@ class Workspaces:
         slot = self._idle[recipe].popleft()
         self._idle_count -= 1
         try:
-            await self._sized(slot.image, self._reset, slot)
+            if not slot.untouched:
+                await self._sized(slot.image, self._reset, slot)
         except OSError:
             files.remove(slot.path)
             return None
+        slot.untouched = False
         return slot
 
     def _reset(self, slot: Slot) -> None:
-        if slot.image.movable:  # whatever remembers the last trial's path no longer reaches this one
-            old, slot.path = slot.path, self._unused_path()
-            os.rename(old, slot.path)
         if (now := files.scan(slot.path)) != slot.clean:
             self._copy_image(slot, now)
 
@@ -170,6 +172,12 @@ class Workspaces:
         if slot.spoilt and self._remote:  # a local agent was killed; a server may work on
             self._threads.submit(files.remove, slot.path)
             return
+        if slot.image.movable:  # whatever remembers this trial's path does not reach the next
+            old, slot.path = slot.path, self._unused_path()
+            try:
+                os.rename(old, slot.path)
+            except OSError:  # the agent removed it
+                return
         self._idle[recipe] = self._idle.pop(recipe, deque())
         self._idle[recipe].append(slot)
         self._idle_count += 1
@@ -183,6 +191,17 @@ class Workspaces:
 
     async def _in_thread(self, work: Callable[..., Any], *arguments: Any) -> Any:
         return await asyncio.get_running_loop().run_in_executor(self._threads, work, *arguments)
+
+
+def _still_empty(slot: Slot) -> bool:
+    """The usual end for an HTTP agent, told in a quarter of the time that a scan takes."""
+    folder = slot.path + WORKSPACE
+    try:
+        return (
+            len(slot.clean) == 2 and os.lstat(folder).st_mode == slot.clean[WORKSPACE].mode and not os.listdir(folder)
+        )
+    except OSError:
+        return False
 
 
 def sweep(name: str) -> None:

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +27,7 @@ class Slot:
     image: Image
     clean: Listing  # its listing when it last equalled the image
     spoilt: bool = False  # something may still be writing to it
+    untouched: bool = False  # seen to be clean, with nothing run in it since
 
 
 @dataclass(frozen=True)
@@ -57,33 +57,34 @@ async def run_commands(
 
 class Workspace:
     def __init__(self, case: Case, slot: Slot, services: Services) -> None:
-        self.slot, self._case, self._services = slot, case, services
+        self.slot, self.case, self._services = slot, case, services
+        self.folder = slot.path + WORKSPACE
         self._start, self._base = slot.clean, slot.image.snapshot
         self._set_up: dict[str, object] = {}  # fingerprints of the files that setup wrote
         self._new: list[str] = []
         self._shown = False
         self.beyond_diff: str | None = None
 
-    @cached_property
+    @property
     def path(self) -> Path:
-        return Path(self.slot.path + WORKSPACE)
+        return Path(self.folder)
 
     @property
     def _env(self) -> dict[str, str]:
-        return {**self._services.environ, **self._case.env, "PWD": str(self.path)}
+        return {**self._services.environ, **self.case.env, "PWD": self.folder}
 
     @property
     def _timeout(self) -> float:
-        return self._case.timeout or self._services.timeout
+        return self.case.timeout or self._services.timeout
 
     async def set_up(self, keep: AsyncExitStack) -> None:
-        await run_commands("setup", self._case.setup, self.path, self._env, max(self._timeout, SETUP_SECONDS), keep)
+        await run_commands("setup", self.case.setup, self.path, self._env, max(self._timeout, SETUP_SECONDS), keep)
         await self._services.in_thread(self._rebase)
 
     def _rebase(self) -> None:
         written = touched(self._start, scan(self.slot.path))
         self._set_up = {path: self._fingerprint(path, entry) for path, entry in written.items()}
-        self._base = self._services.store.snapshot(str(self.path), self._base, *self._tracked(written))
+        self._base = self._services.store.snapshot(self.folder, self._base, *self._tracked(written))
         if self._base is not self.slot.image.snapshot:
             self._services.store.show(self.slot.path, self._base)
         self._start = scan(self.slot.path)
@@ -95,7 +96,7 @@ class Workspace:
         changed = {path: entry for path, entry in written.items() if self._differs(path, entry)}
         present, gone = self._tracked(changed)
         self._new = [path for path in present if f"{WORKSPACE}/{path}" not in self._start]
-        diff = self._services.store.diff(str(self.path), self._base, present, gone) if present or gone else ""
+        diff = self._services.store.diff(self.folder, self._base, present, gone) if present or gone else ""
         self.beyond_diff = next(filter(self.slot.image.ignored, changed), None) or undiffable(self._start, now)
         return list(changed), diff
 
@@ -108,7 +109,7 @@ class Workspace:
         return original != self._fingerprint(path, entry)
 
     def _fingerprint(self, path: str, entry: Entry | None) -> object:
-        return entry and fingerprint(f"{self.path}/{path}", entry)
+        return entry and fingerprint(f"{self.folder}/{path}", entry)
 
     def _tracked(self, files: dict[str, Entry | None]) -> tuple[list[str], list[str]]:
         paths = [path for path in files if not self.slot.image.ignored(path)]
@@ -118,7 +119,7 @@ class Workspace:
         if self.path.is_symlink() or not self.path.is_dir():
             raise AssertionError("the agent removed its workspace")
         if not self._shown:
-            self._shown = True
+            self._shown, self.slot.untouched = True, False
             await self._services.in_thread(self._services.store.show_changes, self.slot.path, self._base, self._new)
 
     async def shell(self, command: str, timeout: float | None = None) -> process.Finished:
@@ -130,7 +131,7 @@ class Workspace:
         try:
             async with (
                 asyncio.timeout(self._services.timeout),
-                self._services.python.session(self._case.env) as session,
+                self._services.python.session(self.case.env) as session,
             ):
                 return (await session.call(target, arguments)).value
         except TimeoutError:
