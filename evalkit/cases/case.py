@@ -60,6 +60,10 @@ class Case:
     files: tuple[Path, ...] = ()  # absolute: the rubrics, schemas and modules that its checks name
 
     @property
+    def checks_workspace(self) -> bool:
+        return any(check.needs in ("diff", "workspace", "judge") for check in self.checks)
+
+    @property
     def holdout(self) -> bool:
         return "holdout" in self.tags
 

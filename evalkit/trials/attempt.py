@@ -49,7 +49,7 @@ class Attempts:
             trial.beyond_diff = workspace.beyond_diff
         except (Trouble, OSError):
             trial.beyond_diff = "."
-            if graded and any(check.needs in ("diff", "workspace", "judge") for check in case.checks):
+            if graded and case.checks_workspace:
                 raise
         if graded:
             evidence = Evidence(

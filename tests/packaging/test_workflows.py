@@ -37,6 +37,15 @@ def test_actionlint(workflows):
     call(tool("actionlint"), *workflows, cwd=ROOT)
 
 
+def test_the_readmes_workflow(tmp_path):
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    text = re.search(r"```yaml\n(# \.github/workflows/.*?)```", readme, re.DOTALL)[1]
+    [step] = [step for step in yaml.safe_load(text)["jobs"]["evalkit"]["steps"] if "id" in step]
+    assert (step["uses"], step["with"].keys() - CONTAINER["inputs"].keys()) == (ACTION, set())
+    (tmp_path / "evalkit.yml").write_text(text, encoding="utf-8")
+    call(tool("actionlint"), tmp_path / "evalkit.yml")
+
+
 def test_zizmor(workflows):
     call(tool("zizmor"), "--offline", "--strict-collection", *workflows, *ACTIONS)
 

@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 
 from evalkit.cases.load import load_suite
 from evalkit.trials.agents.base import Trouble
-from evalkit.trials.agents.base import Trouble
 from evalkit.trials.workspace.pool import Workspaces
 
 SHELL = {"command": ["sh", "-c", 'eval "$DO"']}

@@ -7,9 +7,13 @@ import stat
 import subprocess
 import time
 from contextlib import suppress
+from threading import Lock
 from typing import NamedTuple
 
 from evalkit.trials.agents.base import Trouble
+
+SMALL = 50  # entries: a thread or a process would cost more than the work
+_ONE_SCAN_AT_A_TIME = Lock()  # two threads would hand the interpreter back and forth at every file
 
 
 class Entry(NamedTuple):
@@ -51,7 +55,7 @@ def scan(top: str) -> Listing:
         folder = folders.pop()
         if listing[folder].mode & stat.S_IRWXU != stat.S_IRWXU:
             os.chmod(top + folder, listing[folder].mode | stat.S_IRWXU)
-        with os.scandir(top + folder) as children:
+        with _ONE_SCAN_AT_A_TIME, os.scandir(top + folder) as children:
             for child in children:
                 path = f"{folder}/{child.name}"
                 listing[path] = _entry(child.stat(follow_symlinks=False))
@@ -76,6 +80,18 @@ def mirror(source: str, wanted: Listing, top: str, was: Listing, now: Listing) -
     return listing
 
 
+def clone(source: str, wanted: Listing, top: str) -> Listing:
+    """Copies `source` to the new folder `top`, and returns its listing."""
+    if len(wanted) < SMALL:
+        return mirror(source, wanted, top, {}, {})
+    # Several of these run at once, which Python's threads cannot.
+    copying = subprocess.run(["cp", "-RPp", source, top], capture_output=True, start_new_session=True)
+    if copying.returncode:
+        raise OSError(copying.stderr.decode(errors="replace").partition("\n")[0])
+    now = scan(top)
+    return mirror(source, wanted, top, {path: now[path] for path in now.keys() & wanted.keys()}, now)
+
+
 def _both_folders(entry: Entry, other: Entry | None) -> bool:
     return entry.is_folder and other is not None and other.is_folder
 
@@ -87,11 +103,9 @@ def _copy(source: str, target: str, entry: Entry) -> None:
     elif stat.S_ISLNK(entry.mode):
         os.symlink(os.readlink(source), target)
     else:
-        with open(source, "rb", buffering=0) as reading, open(target, "xb") as writing:
-            shutil.copyfileobj(reading, writing)
-            writing.flush()
-            os.chmod(writing.fileno(), entry.mode)
-            os.utime(writing.fileno(), ns=(entry.mtime, entry.mtime))
+        shutil.copyfile(source, target)
+        os.chmod(target, entry.mode)
+        os.utime(target, ns=(entry.mtime, entry.mtime))
 
 
 def copy_fixture(fixture: str, top: str, within: tuple[str, ...] = ()) -> None:
@@ -147,7 +161,6 @@ def fingerprint(path: str, entry: Entry) -> object:
 
 
 def remove(top: str) -> None:
-    try:
-        mirror("", {}, top, {}, scan(top))
-    except OSError:  # deeper than a path can name
-        subprocess.run(["sh", "-c", 'chmod -R u+rwx "$0"; rm -rf "$0"', top], capture_output=True, check=False)
+    """Also what its owner may not enter, and what lies deeper than a path can name."""
+    script = 'rm -rf "$0" || { chmod -R u+rwx "$0"; rm -rf "$0"; }'
+    subprocess.run(["sh", "-c", script, top], capture_output=True, start_new_session=True)

@@ -23,7 +23,6 @@ from evalkit.trials.workspace.workspace import Services, Slot, Workspace, run_co
 
 PREPARE_SECONDS = 1800
 IDLE_SLOTS = 64  # past this, the longest unused is deleted
-SMALL = 50  # entries: a thread would cost more than the work
 
 
 class Recipe(NamedTuple):
@@ -91,7 +90,7 @@ class Workspaces:
 
     def _recipe(self, case: Case) -> Recipe:
         # An agent that evalkit starts may use git in an empty workspace; for a remote one that is wasted work.
-        repository = bool(not self._remote or case.fixture or case.setup or case.prepare)
+        repository = bool(not self._remote or case.fixture or case.setup or case.prepare or case.checks_workspace)
         return Recipe(case.fixture, case.prepare, tuple(case.env.items()) if case.prepare else (), repository)
 
     def _unused_path(self) -> str:
@@ -113,11 +112,8 @@ class Workspaces:
 
     def _reset(self, slot: Slot) -> None:
         if (now := files.scan(slot.path)) != slot.clean:
-            self._copy_image(slot, now)
-
-    def _copy_image(self, slot: Slot, now: files.Listing) -> None:
-        slot.clean = files.mirror(slot.image.folder, slot.image.listing, slot.path, slot.clean, now)
-        files.outlast(slot.clean, self.top)
+            slot.clean = files.mirror(slot.image.folder, slot.image.listing, slot.path, slot.clean, now)
+            files.outlast(slot.clean, self.top)
 
     async def _new(self, recipe: Recipe) -> Slot:
         async with self._building[recipe]:
@@ -135,7 +131,8 @@ class Workspaces:
         if not image.movable:
             return await self._reused(recipe) or await self._build(recipe)
         slot = Slot(self._unused_path(), image, {})
-        await self._sized(image, self._copy_image, slot, {})
+        slot.clean = await self._sized(image, files.clone, image.folder, image.listing, slot.path)
+        files.outlast(slot.clean, self.top)
         return slot
 
     async def _build(self, recipe: Recipe) -> Slot:
@@ -161,7 +158,7 @@ class Workspaces:
             store.show(path, snapshot)
         clean = {name: entry for name, entry in files.scan(path).items() if entry.is_folder or entry.has_content}
         folder = self._unused_path()
-        listing = files.mirror(path, clean, folder, {}, {})
+        listing = files.clone(path, clean, folder)
         movable = not mentions(path, touched(copied, prepared))
         files.outlast(clean, self.top)
         return Slot(
@@ -172,7 +169,8 @@ class Workspaces:
         if slot.spoilt and self._remote:  # a local agent was killed; a server may work on
             self._threads.submit(files.remove, slot.path)
             return
-        if slot.image.movable:  # whatever remembers this trial's path does not reach the next
+        # So that whatever remembers this trial's path does not reach the next. Nothing uses or checks a bare one.
+        if slot.image.movable and (recipe.repository or not slot.untouched):
             old, slot.path = slot.path, self._unused_path()
             try:
                 os.rename(old, slot.path)
@@ -187,7 +185,7 @@ class Workspaces:
                 self._threads.submit(files.remove, unused.path)
 
     async def _sized(self, image: Image, work: Callable[..., Any], *arguments: Any) -> Any:
-        return work(*arguments) if len(image.listing) < SMALL else await self._in_thread(work, *arguments)
+        return work(*arguments) if len(image.listing) < files.SMALL else await self._in_thread(work, *arguments)
 
     async def _in_thread(self, work: Callable[..., Any], *arguments: Any) -> Any:
         return await asyncio.get_running_loop().run_in_executor(self._threads, work, *arguments)
