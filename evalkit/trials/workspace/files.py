@@ -85,7 +85,7 @@ def clone(source: str, wanted: Listing, top: str) -> Listing:
     if len(wanted) < SMALL:
         return mirror(source, wanted, top, {}, {})
     # Several of these run at once, which Python's threads cannot.
-    copying = subprocess.run(["cp", "-RPp", source, top], capture_output=True, start_new_session=True)
+    copying = _system("cp", "-RPp", source, top)
     if copying.returncode:
         raise OSError(copying.stderr.decode(errors="replace").partition("\n")[0])
     now = scan(top)
@@ -163,4 +163,10 @@ def fingerprint(path: str, entry: Entry) -> object:
 def remove(top: str) -> None:
     """Also what its owner may not enter, and what lies deeper than a path can name."""
     script = 'rm -rf "$0" || { chmod -R u+rwx "$0"; rm -rf "$0"; }'
-    subprocess.run(["sh", "-c", script, top], capture_output=True, start_new_session=True)
+    _system("sh", "-c", script, top)
+
+
+def _system(*command: str) -> subprocess.CompletedProcess[bytes]:
+    """The agent's PATH may lack the system's own programs, and Ctrl-C must not stop these halfway."""
+    path = os.pathsep.join([os.defpath, *os.get_exec_path()])
+    return subprocess.run(command, env={"PATH": path}, capture_output=True, start_new_session=True)
