@@ -8,7 +8,7 @@ from importlib import import_module
 
 import click
 
-from evalkit.problems import InvalidInput
+from evalkit.problems import InvalidInput, did_you_mean
 
 COMMANDS = {
     "init": "init",
@@ -35,6 +35,8 @@ class LazyGroup(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
+            if (hint := did_you_mean(cmd_name, COMMANDS)) and not ctx.resilient_parsing:
+                ctx.fail(f"No such command '{cmd_name}'. {hint}")
             return None
         command: click.Command = import_module(f"evalkit.cli.{COMMANDS[cmd_name]}").command
         return command
@@ -65,9 +67,10 @@ def main() -> None:
     try:
         cli(prog_name="evalkit")
     except InvalidInput as invalid:
+        from evalkit.cases.load import near
         from evalkit.reports.escaping import log_text
 
-        click.echo("\n".join(log_text(str(problem)) for problem in invalid.problems), err=True)
+        click.echo("\n".join(log_text(str(near(problem))) for problem in invalid.problems), err=True)
         sys.exit(EXIT_INVALID)
     except OSError as error:  # a full disk, a folder that may not be written
         click.echo(f"evalkit could not finish: {error}", err=True)

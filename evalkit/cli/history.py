@@ -21,7 +21,7 @@ from evalkit.reports.figures import count
 @click.option("--baseline", type=PATH, help="The trend that this baseline carries, in place of the local history.")
 @click.option("--last", type=click.IntRange(min=1), default=15, show_default=True, help="How many runs to list.")
 def command(config: Path, case_id: str | None, series: str | None, baseline: Path | None, last: int) -> None:
-    """Shows the trend of past runs, and the health of the suite."""
+    """Show the trend of past runs, and the health of the suite."""
     if baseline:
         if case_id or series:
             raise click.UsageError("A baseline carries only the trend of full runs: leave out --case and --set.")

@@ -36,7 +36,10 @@ def command() -> None:
 @click.option("--compare", is_flag=True, help="Also measure the strong model alone.")
 @click.option("--min-agreement", type=click.IntRange(1, 100), default=90, show_default=True, help="In percent.")
 def calibrate(labels_file: Path | None, config: Path, compare: bool, min_agreement: int) -> None:
-    """Hold the judge against your labels (default: labels.jsonl beside the config)."""
+    """Hold the judge against your labels.
+
+    LABELS is a file that `evalkit review` wrote (default: labels.jsonl beside the config).
+    """
     suite = load_suite(config)
     if compare and not suite.config.judge.escalate_to:
         raise InvalidInput(Problem("There is no strong model to compare with.", "Set `judge.escalate_to`.", config))

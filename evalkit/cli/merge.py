@@ -1,4 +1,4 @@
-"""`evalkit merge`."""
+"""`evalkit merge`: one verdict from the shards of a run."""
 
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,11 @@ from evalkit.pipeline.journal import shard_journals
 @resume_option
 @accept_option
 def command(config: Path | None, **options: Any) -> None:
-    """Join the shards of a run, run any confirmation and give the verdict."""
+    """Join the shards of a run and give the verdict.
+
+    Each DIR is the --out folder of a shard, or holds such folders. It runs any confirming trials, so it needs the
+    agent too. Exit codes are those of `evalkit run`.
+    """
     shard = next(iter(shard_journals(options["merge"]).values()), None)
     theirs = Path(shard.config if shard and Path(shard.config).is_file() else "evalkit.yaml")
     run_and_exit(config or theirs, tuple(map(Path, shard.case_files if shard else ())), **options)

@@ -23,14 +23,19 @@ PLANNED_TRIALS_A_ROW = 60_000  # keeps a large suite to seconds
 @click.command()
 @config_option
 @baseline_option
-@click.option("--set", "set_name", default="smoke", show_default=True, help="The set that pull requests run.")
+@click.option(
+    "--set", "set_name", default="smoke", show_default=True, metavar="NAME", help="The set that pull requests run."
+)
 @click.option("-k", type=click.IntRange(1, 100), help="Trials a case.  [default: the set's]")
 @click.option("--simulations", type=click.IntRange(1), help="For each row.  [default: 1,000; fewer for large suites]")
 @click.option("--seed", default=0, show_default=True, help="The same seed gives the same figures.")
 def command(
     config: Path, baseline: Path | None, set_name: str, k: int | None, simulations: int | None, seed: int
 ) -> None:
-    """Forecast the gate's false alarms, catches and cost from your baseline. Calls no agent."""
+    """Forecast the gate's false alarms, catches and cost.
+
+    It simulates pull requests from your baseline, and calls no agent.
+    """
     from tabulate import tabulate
 
     from evalkit.gate.power import forecasts

@@ -1,4 +1,4 @@
-"""`evalkit regrade`."""
+"""`evalkit regrade`: a stored run under today's checks and judge."""
 
 from pathlib import Path
 

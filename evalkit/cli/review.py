@@ -27,7 +27,10 @@ VERDICTS = dict.fromkeys(("p", "pass", "y", "yes"), True) | dict.fromkeys(("f", 
 @click.option("--labels", type=PATH, help="The labels file to add to. Default: labels.jsonl beside the config.")
 @click.option("--again", is_flag=True, help="Ask again about answers that have been reviewed, to correct a verdict.")
 def command(folder: Path | None, config: Path, out: Path, labels: Path | None, again: bool) -> None:
-    """Walks you through every judged failure and ten random passes of a run."""
+    """Grade what the judge graded, to make labels for it.
+
+    Shows every judged failure and ten random passes of the run in FOLDER (default: evalkit-out).
+    """
     suite = load_suite(config)
     run, trials = read_run(folder or out)
     labels = labels or labels_path(suite.root)

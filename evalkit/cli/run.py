@@ -1,4 +1,4 @@
-"""`evalkit run`."""
+"""`evalkit run`: from the cases to a verdict."""
 
 import re
 from pathlib import Path
@@ -13,11 +13,17 @@ from evalkit.pipeline.options import Options
 
 COUNT = click.IntRange(1, 10_000)
 save_baseline_option = click.option(
-    "--save-baseline", type=click.Path(dir_okay=False, path_type=Path), help="Record a baseline, or carry one forward."
+    "--save-baseline",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Record a baseline in this file, or carry one forward. Later runs find baselines/baseline.json by themselves.",
 )
-accept_option = click.option("--accept", is_flag=True, help="Accept this run's regressions as the new level.")
+accept_option = click.option(
+    "--accept", is_flag=True, help="Accept this run's regressions. With --save-baseline they become the new level."
+)
 resume_option = click.option("--resume", is_flag=True, help="Keep the trials in --out, and run only the rest.")
-concurrency_option = click.option("--concurrency", type=COUNT, help="Trials at once, in place of the config's.")
+concurrency_option = click.option(
+    "--concurrency", type=COUNT, metavar="N", help="Trials at once, in place of the config's."
+)
 
 
 def parse_shard(text: str) -> tuple[int, int]:
@@ -32,7 +38,7 @@ def parse_shard(text: str) -> tuple[int, int]:
 @config_option
 @click.option("--set", "set_name", default="full", show_default=True, metavar="NAME", help="smoke, full or a tag.")
 @click.option("--case", "case_ids", multiple=True, metavar="ID", help="Only this case. May be repeated.")
-@click.option("-k", type=COUNT, help="Trials a case.  [default: 2 for smoke, else 5]")
+@click.option("-k", type=COUNT, metavar="N", help="Trials a case.  [default: 2 for smoke, else 5]")
 @click.option("--model", metavar="ID", help="In place of the config's.")
 @baseline_option
 @save_baseline_option
@@ -44,6 +50,8 @@ def parse_shard(text: str) -> tuple[int, int]:
 @click.option("--batch", is_flag=True, help="Judge through the Batch API: half the price, and slower.")
 def command(case_paths: tuple[Path, ...], config: Path, **options: Any) -> None:
     """Run the cases, compare with the baseline and give a verdict.
+
+    CASE_PATHS are files or folders to take the cases from, in place of the config's.
 
     Exits with 0 for a pass, 1 for a regression, 2 for bad input and 3 when evidence is missing.
     """

@@ -1,13 +1,14 @@
-"""evalkit validate"""
+"""`evalkit validate`: every problem in the config and the cases."""
 
 from pathlib import Path
 
 import click
 
-from evalkit.cases.load import load_suite, near
+from evalkit.cases.load import load_suite
 from evalkit.cli.shared import PATH, config_option
 from evalkit.prices import cap_problems
 from evalkit.problems import InvalidInput
+from evalkit.reports.figures import count
 from evalkit.skills.validate import skill_problems
 from evalkit.trials.agents.files import agent_problems
 
@@ -19,7 +20,7 @@ def command(case_paths: tuple[Path, ...], config: Path) -> None:
     """Check the config and the cases, without calling the agent."""
     suite = load_suite(config, case_paths)
     if problems := skill_problems(suite) + agent_problems(suite) + cap_problems(suite, suite.config.agent.model):
-        raise InvalidInput(*map(near, dict.fromkeys(problems)))
-    count, drafts = len(suite.cases), sum(case.draft for case in suite.cases)
+        raise InvalidInput(*dict.fromkeys(problems))
+    drafts = sum(case.draft for case in suite.cases)
     waiting = f" ({drafts} in draft)" if drafts else ""
-    click.echo(f"The config and {count} case{'s' * (count != 1)}{waiting} are valid.")
+    click.echo(f"The config and {count(len(suite.cases), 'case')}{waiting} are valid.")

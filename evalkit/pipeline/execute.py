@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 from time import monotonic
 
 from evalkit.cases.case import Suite
@@ -15,14 +16,16 @@ from evalkit.gate.decision import Decision
 from evalkit.history.store import record_run
 from evalkit.history.trend import trend_point
 from evalkit.pipeline.checkout import checkout_of
-from evalkit.pipeline.journal import JOURNAL, claimed, write_journal
+from evalkit.pipeline.folder import claimed, require_writable, restorable, withdraw
+from evalkit.pipeline.journal import JOURNAL, write_journal
 from evalkit.pipeline.options import Options
-from evalkit.pipeline.progress import Progress
-from evalkit.pipeline.publish import publish, withdraw
+from evalkit.pipeline.planning import shard_of
+from evalkit.pipeline.progress import Progress, say
+from evalkit.pipeline.publish import publish
 from evalkit.pipeline.rounds import STOP_SIGNALS, Rounds
-from evalkit.pipeline.start import find_start
+from evalkit.pipeline.start import Start, find_start
 from evalkit.prices import cap_problems, model_notes
-from evalkit.problems import InvalidInput
+from evalkit.problems import InvalidInput, Problem
 from evalkit.reports.run import Context, Run
 from evalkit.reports.summary import summarise
 from evalkit.skills.validate import skill_problems
@@ -34,18 +37,13 @@ TREND_POINTS = 90
 def execute(suite: Suite, options: Options) -> Run:
     if problems := [*skill_problems(suite), *cap_problems(suite, options.model or suite.config.agent.model)]:
         raise InvalidInput(*problems)
+    if options.save_baseline:
+        _check_destination(suite, options.save_baseline)
     began, checkout = monotonic(), checkout_of(suite)
     options = replace(options, commit=options.commit or checkout.commit)
     with claimed(options.out), _signal_handlers_restored():
         start = find_start(suite, options)
-        withdraw(options.out)
-        if not options.resume:
-            (options.out / JOURNAL).unlink(missing_ok=True)
-        holdout = {case.id for case in suite.cases if case.holdout}
-        with TrialLog(options.out, start.finished, start.pending) as log, Progress(holdout) as progress:
-            write_journal(options.out, start.journal)
-            rounds = Rounds(start, log, progress)
-            asyncio.run(rounds.play())
+        rounds = _play(start)
         for number in STOP_SIGNALS:  # what is left takes a moment, and is what the trials were paid for
             signal.signal(number, signal.SIG_IGN)
         context = Context(
@@ -61,8 +59,34 @@ def execute(suite: Suite, options: Options) -> Run:
         return _conclude(rounds, options, context)
 
 
+def _check_destination(suite: Suite, baseline: Path) -> None:
+    require_writable(baseline.parent, "--save-baseline")
+    sources = {suite.config_file, *(case.file for case in suite.cases)}
+    if baseline.exists() and any(map(baseline.samefile, sources)):
+        fix = "Give `--save-baseline` a file of its own, such as baselines/baseline.json."
+        raise InvalidInput(Problem("The baseline would overwrite this part of the suite.", fix, baseline))
+
+
+def _play(start: Start) -> Rounds:
+    out, holdout = start.options.out, {case.id for case in start.plan.suite.cases if case.holdout}
+    with restorable(out) as restore:
+        withdraw(out)
+        if not start.options.resume:
+            (out / JOURNAL).unlink(missing_ok=True)
+        with TrialLog(out, start.finished, start.pending) as log, Progress(holdout) as progress:
+            write_journal(out, start.journal)
+            rounds = Rounds(start, log, progress)
+            try:
+                asyncio.run(rounds.play())
+            except InvalidInput:  # some mistakes show only on starting the agent
+                if not rounds.began:
+                    restore()
+                raise
+    return rounds
+
+
 def _conclude(rounds: Rounds, options: Options, context: Context) -> Run:
-    plan = rounds.plan
+    plan = replace(rounds.plan, cases=shard_of(rounds.plan, options.shard))
     trials = sorted(rounds.trials, key=lambda trial: (trial.case_id, trial.index))
     decision = None if options.shard else with_gaps(rounds.decision, rounds.gaps)
     carried = None
@@ -78,6 +102,7 @@ def _conclude(rounds: Rounds, options: Options, context: Context) -> Run:
         if plan.whole and run.verdict != "incomplete":
             run.trend = carried.trend = [*carried.trend, trend_point(run, trials)][-TREND_POINTS:]
         write_baseline(options.save_baseline, carried)
+        say(f"Saved the baseline to {options.save_baseline}.", sys.stderr)
     publish(options.out, run, trials)
     if trials and not options.shard:
         try:

@@ -1,10 +1,6 @@
 """plan.json: what a run's folder was started for, so that only its own trials are resumed or merged."""
 
-import fcntl
-import os
-import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -19,6 +15,14 @@ from evalkit.trials.log import PENDING, TRIALS, read_trials
 from evalkit.trials.record import Trial
 
 JOURNAL = "plan.json"
+FIELDS_IN_WORDS = {
+    "settings": "agent or judge in the config",
+    "files": "agent's files",
+    "case_ids": "choice of cases",
+    "runs": "planned trials",
+    "hashes": "version of a case",
+    "shard_count": "number of shards",
+}
 
 
 @dataclass(kw_only=True, slots=True)
@@ -43,30 +47,15 @@ class Journal:
     carries: bool
     carried_from: Baseline | None  # kept here, since the run may overwrite its file before it is resumed
 
+    @property
+    def shard_count(self) -> int:
+        return self.shard[1] if self.shard else 1
+
     def differs_from(self, other: "Journal", *fields: str) -> str | None:
-        names = {"settings": "agent or judge in the config", "files": "agent's files", "case_ids": "choice of cases"}
         for field in ("set", "k", "case_ids", "model", "commit", "settings", *fields):
             if getattr(self, field) != getattr(other, field):
-                return names.get(field, field)
+                return FIELDS_IN_WORDS.get(field, field)
         return None
-
-
-@contextmanager
-def claimed(out: Path) -> Iterator[None]:
-    """Two runs that name one folder take turns."""
-    if out.exists() and not out.is_dir():
-        raise InvalidInput(Problem("This is a file.", "Name a folder with `--out`.", out))
-    out.mkdir(parents=True, exist_ok=True)
-    descriptor = os.open(out, os.O_RDONLY)
-    try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            print(f"Waiting for another run to finish with {out}.", file=sys.stderr)
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
 
 
 def write_journal(out: Path, journal: Journal) -> None:
@@ -93,28 +82,35 @@ def resumed(out: Path, earlier: Journal, journal: Journal, suite: Suite) -> tupl
         raise InvalidInput(Problem(f"The run cannot be resumed: the {change} changed since it began.", fix, out))
     finished, pending = stored_trials(out, earlier, suite)
     checks = {case.id: case.checks for case in suite.cases}
-    for trial in finished:
+    for trial in (trial for trial in finished if trial.outcome == "error"):
         pairs = zip(checks[trial.case_id], trial.checks, strict=False)
         errors = [(check, result) for check, result in pairs if result.outcome == "error"]
-        if trial.outcome == "error" and errors and all(c.needs == "judge" or not c.critical for c, _ in errors):
+        if errors and all(check.needs == "judge" or not check.critical for check, _ in errors):
             for check, result in errors:
-                result.outcome = "pending" if check.needs == "judge" else "error"
+                if check.needs == "judge":
+                    result.outcome = "pending"
             pending.append(trial)
     return [trial for trial in finished if trial.outcome != "error"], pending
 
 
 def shard_journals(folders: Sequence[Path]) -> dict[Path, Journal]:
     """Each folder is a shard's, or holds the shards' folders. One that is absent is a missing shard."""
-    found = [inner for folder in folders for inner in [folder, *sorted(folder.glob("*/"))]]
-    journals = {folder: journal for folder in found if (journal := read_journal(folder)) and journal.shard}
+    journals = {inner: journal for folder in folders for inner, journal in _shards_in(folder).items()}
     seen: dict[tuple[int, int] | None, Path] = {}
     for folder, journal in journals.items():
         first = next(iter(journals.values()))
         fix = "Merge the shards of one run, each once."
-        if change := journal.differs_from(first, "runs", "hashes"):
+        if change := journal.differs_from(first, "runs", "hashes", "shard_count"):
             raise InvalidInput(Problem(f"This shard differs from the others in its {change}.", fix, folder))
-        if (journal.shard or (0, 0))[1] != (first.shard or (0, 0))[1]:
-            raise InvalidInput(Problem("This shard differs from the others in the number of shards.", fix, folder))
         if seen.setdefault(journal.shard, folder) != folder:
             raise InvalidInput(Problem(f"This is the same shard as {seen[journal.shard]}.", fix, folder))
     return journals
+
+
+def _shards_in(folder: Path) -> dict[Path, Journal]:
+    journals = {each: journal for each in (folder, *sorted(folder.glob("*/"))) if (journal := read_journal(each))}
+    shards = {each: journal for each, journal in journals.items() if journal.shard}
+    if folder in journals and not shards:
+        fix = "Name the `--out` folders of runs with `--shard`."
+        raise InvalidInput(Problem("This holds a whole run, not a shard.", fix, folder))
+    return shards

@@ -43,15 +43,24 @@ def make_plan(suite: Suite, options: Options, trials: Sequence[Trial] = ()) -> P
         model=model,
         model_gate=model_gate,
         carries=carries,
-        whole=not suite.partial and sum(not c.draft for c in cases) == sum(not c.draft for c in suite.cases),
+        whole=is_whole(suite, cases),
         first_measurement=options.first_measurement,
         accept=options.accept,
     )
 
 
-def shard_of(plan: Plan, shard: tuple[int, int] | None) -> Sequence[Case]:
+def is_whole(suite: Suite, chosen: Sequence[Case]) -> bool:
+    """Whether they leave out nothing but drafts."""
+    ids = {case.id for case in chosen}
+    return not suite.partial and all(case.id in ids or case.draft for case in suite.cases)
+
+
+def shard_of(plan: Plan, shard: tuple[int, int] | None) -> tuple[Case, ...]:
     """Dealt in turn, so that slow neighbours spread over the shards."""
-    return sorted(plan.cases, key=lambda case: case.id)[shard[0] - 1 :: shard[1]] if shard else plan.cases
+    if shard is None:
+        return plan.cases
+    number, total = shard
+    return tuple(sorted(plan.cases, key=lambda case: case.id)[number - 1 :: total])
 
 
 def _select(suite: Suite, set_name: str, options: Options) -> tuple[Case, ...]:
@@ -80,8 +89,8 @@ def _select(suite: Suite, set_name: str, options: Options) -> tuple[Case, ...]:
 def _named(suite: Suite, ids: Sequence[str]) -> set[str]:
     known = {case.id for case in suite.cases}
     if unknown := [name for name in ids if name not in known]:
-        fixes = [did_you_mean(name, known) or "Use the `id` of a case." for name in unknown]
-        raise InvalidInput(*(Problem(f"No case has the id `{n}`.", fix) for n, fix in zip(unknown, fixes, strict=True)))
+        fix = "Give `--case` once for each `id`."
+        raise InvalidInput(*(Problem(f"No case has the id `{id}`.", did_you_mean(id, known) or fix) for id in unknown))
     return set(ids)
 
 

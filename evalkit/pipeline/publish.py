@@ -18,9 +18,3 @@ def publish(folder: Path, run: Run, trials: Sequence[Trial]) -> None:
     write_whole(folder / "report.html", render_html(run, trials).encode())
     write_whole(folder / "junit.xml", render_junit(run, trials).encode())
     write_whole(folder / "run.json", to_json(run, indent=1) + b"\n")  # last: where it stands, the rest is whole
-
-
-def withdraw(folder: Path) -> None:
-    """An earlier run's verdict must not outlive a run that dies."""
-    for name in ("run.json", "report.md", "report.html", "junit.xml"):
-        (folder / name).unlink(missing_ok=True)

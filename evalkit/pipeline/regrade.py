@@ -16,9 +16,10 @@ from evalkit.gate.plan import Plan
 from evalkit.judge.batches import JOURNAL as BATCHES
 from evalkit.judge.grader import judge_notes, open_judge
 from evalkit.pipeline.execute import with_gaps
-from evalkit.pipeline.journal import JOURNAL, Journal, claimed, read_journal
+from evalkit.pipeline.folder import claimed, withdraw
+from evalkit.pipeline.journal import JOURNAL, Journal, read_journal
 from evalkit.pipeline.options import Options
-from evalkit.pipeline.publish import publish, withdraw
+from evalkit.pipeline.publish import publish
 from evalkit.pipeline.rounds import STOP_SIGNALS
 from evalkit.prices import cap_problems
 from evalkit.problems import InvalidInput, Problem

@@ -44,6 +44,7 @@ class Rounds:
         self._redactor = Redactor.for_suite(self.plan.suite)
         self._stack = AsyncExitStack()
         self._runner: Runner | None = None
+        self.began = False  # to pay for trials
         self._decided: tuple[int, Decision] | None = None
 
     @property
@@ -113,6 +114,7 @@ class Rounds:
             runner.judge = await self._open_judge()
         self._progress.expect(len(jobs) + len(ungraded), why)
         expected = len(self.trials) + len(jobs) + len(ungraded)
+        self.began = True
         await runner.run(jobs, ungraded)
         if len(self.trials) < expected:
             raise Trouble(f"The run's budget ended it early: {self.ledger.exhausted}. Raise `budget` and `--resume`.")

@@ -10,7 +10,7 @@ from evalkit.gate.plan import Plan
 from evalkit.pipeline.checkout import files_fingerprint, settings_fingerprint
 from evalkit.pipeline.journal import Journal, read_journal, resumed, shard_journals, stored_trials
 from evalkit.pipeline.options import Options
-from evalkit.pipeline.planning import make_plan
+from evalkit.pipeline.planning import is_whole, make_plan
 from evalkit.problems import InvalidInput, Problem
 from evalkit.trials.record import Trial
 from evalkit.trials.workspace.pool import sweep
@@ -70,7 +70,7 @@ def _resume(start: Start, earlier: Journal) -> None:
 def _as_the_shards_planned(plan: Plan, shard: Journal) -> Plan:
     cases = tuple(case for case in plan.suite.cases if case.id in shard.runs)
     suite = replace(plan.suite, partial=bool(shard.case_files))
-    whole = all(case.id in shard.runs or case.draft for case in suite.cases) and not suite.partial
+    whole = is_whole(suite, cases)
     return replace(
         plan, suite=suite, cases=cases, runs=shard.runs, set_name=shard.planned_set, k=shard.planned_k, whole=whole
     )

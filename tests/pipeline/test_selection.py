@@ -62,7 +62,7 @@ def test_which_cases_run_and_how_often(project, agent, arguments, expected):
         (["--baseline", "gone.json"], "gone.json"),
         (["--shard", "5/4"], "I/N"),
         (["-k", "0"], "-k"),
-        (["--out", "evalkit.yaml"], "This is a file"),
+        (["--out", "evalkit.yaml"], "Name another place with `--out`"),
         (["--save-baseline", "cases"], "is a directory"),
     ],
 )

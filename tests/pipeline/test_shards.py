@@ -60,6 +60,9 @@ def test_merge_records_one_baseline_and_refuses_to_guess(project, agent):
     project.evalkit("merge", "s1", "s2", "--save-baseline", "b.json", expect=0)
     assert len(json.loads(project.read("b.json"))["cases"]) == 5
 
+    assert "not a shard" in project.evalkit("merge", "evalkit-out", expect=2).stderr
+    assert len(project.trials()) == 25
+
     project.write("s2/trials.jsonl", "".join(project.read("s2/trials.jsonl").splitlines(keepends=True)[1:]))
     project.evalkit("merge", "s1", "s2", expect=3)
     project.suite(agent, [{**case, "input": "edited"} for case in cases(5)])
@@ -81,3 +84,11 @@ def test_merge_reads_the_case_files_that_the_shards_were_given(project, agent):
         project.evalkit("run", "extra", "--shard", f"{number}/2", "--out", f"shards/{number}", expect=0)
     project.evalkit("merge", "shards", expect=0)
     assert project.run_json()["trials_run"] == 15
+
+
+def test_a_shard_reports_only_its_own_cases(project, agent):
+    project.suite(agent, cases(3))
+    for shard, own in (("2/2", ["c1"]), ("4/4", [])):
+        shown = project.evalkit("run", "--shard", shard, expect=0).stdout
+        assert [case["id"] for case in project.run_json()["cases"]] == own
+        assert "not run" not in shown + project.read("evalkit-out/report.md")

@@ -1,0 +1,35 @@
+"""A mistake on the command line or in the config costs no trial and loses no result."""
+
+import pytest
+
+CASES = [{"id": "a", "input": "hi", "checks": [{"type": "contains", "value": "ok"}]}]
+
+
+def files(folder):
+    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+
+def test_an_agent_that_cannot_be_found_leaves_the_earlier_run(project):
+    project.suite({"command": "echo ok"}, CASES)
+    project.evalkit("run", expect=0)
+    earlier = files(project.path / "evalkit-out")
+    for agent in ({"command": "ehco ok"}, {"python": "agnet:run"}):
+        project.suite(agent, CASES)
+        assert project.evalkit("run", expect=2).stderr.startswith("evalkit.yaml:")
+        assert files(project.path / "evalkit-out") == earlier
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["run", "--save-baseline", "evalkit.yaml/new/baseline.json"], "Name another place with `--save-baseline`"),
+        (["run", "--save-baseline", "cases/cases.json"], "would overwrite"),
+        (["run", "--out", "evalkit.yaml/out"], "Name another place with `--out`"),
+        (["rnu"], "Did you mean `run`?"),
+    ],
+)
+def test_a_bad_argument_is_refused_before_any_trial(project, arguments, said):
+    project.suite({"command": ["touch", str(project.path / "called")]}, CASES)
+    before = files(project.path)
+    assert said in project.evalkit(*arguments, expect=2).stderr
+    assert files(project.path) == before
