@@ -62,6 +62,8 @@ def _difference(name: str, difference: Difference | None, after: Metrics) -> Lin
         scale, places, unit = 1, 1 if name == "steps" else dollar_places(getattr(after, name) or abs(value)), ""
     places += 0 < margin * scale < 10**-places
     change = signed(value * scale, places) + unit
+    if name.startswith("pass") and margin >= 1:
+        return [change, " ", small("too few cases")]
     return [change, " ", small(f"±{max(margin * scale, 10**-places):,.{places}f}")] if margin else [change]
 
 

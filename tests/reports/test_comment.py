@@ -203,3 +203,8 @@ def test_any_size_of_run_fits_with_the_verdict_intact(huge, limit):
     assert comment.startswith("### ❌ evalkit: regression\n")
     assert comment.count("<details>") == comment.count("</details>")
     assert limit < 20_000 or ("more cases regressed" in comment and "Full report" in comment)
+
+
+def test_an_interval_that_allows_anything_is_not_given_as_a_number():
+    run = run_of(trials_of({"a": "11", "b": "00"}), baseline=baseline_of({"a": "11111", "b": "11111"}))
+    assert "−50 pts <sub>too few cases</sub>" in render_markdown(run).replace("\xa0", " ")
