@@ -6,6 +6,8 @@ from typing import Literal
 from evalkit.cases.case import Case, Suite
 from evalkit.gate.baseline import Baseline
 
+SMOKE_SAMPLE = 15  # cases in a smoke run while none is tagged
+
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from evalkit.cases.case import Case
+from evalkit.cases.case import Case, Suite
 from evalkit.config import Config
 from evalkit.gate.baseline import Baseline, CaseBaseline
-from evalkit.gate.plan import Plan
-from evalkit.gate.words import listed
+from evalkit.gate.plan import SMOKE_SAMPLE, Plan
+from evalkit.gate.words import counted, listed
 
 
 def weakenings(plan: Plan) -> list[str]:
@@ -24,7 +24,7 @@ def weakenings(plan: Plan) -> list[str]:
     for change, ids in changed.items():
         named = [i for i in ids if not (baseline.cases[i].holdout or (i in cases and cases[i].holdout))]
         sentences.append(f"{change}: {listed(named, len(ids) - len(named))}.")
-    return [*sentences, *_looser_settings(baseline, plan.suite.config)]
+    return [*sentences, *_first_smoke_tags(baseline, plan.suite), *_looser_settings(baseline, plan.suite.config)]
 
 
 def _case_changes(stored: CaseBaseline, case: Case | None) -> Iterator[str]:
@@ -41,6 +41,15 @@ def _case_changes(stored: CaseBaseline, case: Case | None) -> Iterator[str]:
         yield "No longer tagged `smoke`"
     elif passed and case.holdout and not stored.holdout:
         yield "Now tagged `holdout`, and so left out of pull requests"
+
+
+def _first_smoke_tags(baseline: Baseline, suite: Suite) -> Iterator[str]:
+    if suite.partial or any(stored.smoke for stored in baseline.cases.values()):
+        return
+    sampled = min(SMOKE_SAMPLE, sum(not stored.holdout for stored in baseline.cases.values()))
+    tagged = sum("smoke" in case.tags and not (case.draft or case.holdout) for case in suite.cases)
+    if 0 < tagged < sampled:
+        yield f"The first `smoke` tags leave pull requests with {counted(tagged, 'case')}, where they ran {sampled}."
 
 
 def _looser_settings(baseline: Baseline, config: Config) -> Iterator[str]:

@@ -6,14 +6,13 @@ from hashlib import sha256
 from evalkit.cases.case import Case, Suite
 from evalkit.gate.baseline import Baseline
 from evalkit.gate.models import model_changed
-from evalkit.gate.plan import Plan
+from evalkit.gate.plan import SMOKE_SAMPLE, Plan
 from evalkit.pipeline.options import Options
 from evalkit.problems import InvalidInput, Problem, did_you_mean
 from evalkit.trials.record import Trial
 
 SMOKE_K = 2
 FULL_K = 5
-SMOKE_SAMPLE = 15
 
 
 def make_plan(suite: Suite, options: Options, trials: Sequence[Trial] = ()) -> Plan:

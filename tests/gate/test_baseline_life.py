@@ -239,6 +239,13 @@ def test_whatever_weakens_the_suite_is_named():
     ]
 
 
+def test_a_first_smoke_tag_that_shrinks_the_sample_is_named():
+    said = "The first `smoke` tags leave pull requests with 1 case, where they ran 15."
+    assert weakenings(make_plan(suite_with(tags=("smoke",)), 2, baseline_of())) == [said]
+    all_tagged = make_suite(make_case(i, tags=("smoke",)) for i in IDS)
+    assert weakenings(make_plan(all_tagged, 2, baseline_of())) == []
+
+
 def test_reading_only_some_case_files_removes_nothing():
     suite = replace(suite_with(), cases=SUITE.cases[:1], partial=True)
     assert weakenings(make_plan(suite, 2, baseline_of())) == []
