@@ -18,6 +18,7 @@ from tabulate import tabulate
 
 from benchmarks.gate_rules import RULES
 from benchmarks.gate_worlds import (
+    MOST_SHAPE,
     Profile,
     flat_profile,
     make_agent,
@@ -61,6 +62,12 @@ def one_case_at(rate: float) -> Change:
     return change
 
 
+def three_broken(agent: Agent) -> Agent:
+    for _ in range(3):
+        agent = one_case_at(0)(agent)
+    return agent
+
+
 def points_worse(agent: Agent) -> Agent:
     return scaled(agent, rate=1 - 0.15 / fmean(case.rate for case in agent.values()))
 
@@ -68,6 +75,7 @@ def points_worse(agent: Agent) -> Agent:
 CHANGES: dict[str, Change] = {
     "same": scaled,
     "broken": one_case_at(0),
+    "three broken": three_broken,
     "halved": one_case_at(0.5),
     "weaker": lambda agent: scaled(agent, rate=0.7),
     "steps": lambda agent: scaled(agent, steps=1.5),
@@ -82,6 +90,7 @@ ROWS = (
     Row("Waves of confirmation when nothing changed", "smoke: same", "waves"),
     Row("One case broken", "smoke: broken", at_least=(0.98, 0.995)),
     Row("Trials when one case is broken", "smoke: broken", "trials"),
+    Row("Trials when three are", "smoke: three broken", "trials"),
     Row("All weaker (x0.7)", "smoke: weaker", at_least=(0.9, 0.96)),
     Row("Steps up 50%", "smoke: steps", at_least=(0.95, 0.98)),
     Row("Cost doubled", "smoke: cost", at_least=(0.95, 0.98)),
@@ -93,6 +102,9 @@ ROWS = (
     Row("60 cases, ten nights that each lose 3%: some night is red", "sixty: decline", at_least=(0.99, 0.99)),
     Row("The same with 60 mixed cases", "mixed: decline"),
     Row("60 cases, no change: nights that are red", "sixty: quiet"),
+    Row("A flaky agent: false alarms", "flaky: same"),
+    Row("A flaky agent: one case broken", "flaky: broken"),
+    Row("A flaky agent: all weaker (x0.7)", "flaky: weaker"),
     Row("5 cases: one broken", "five: broken"),
     Row("5 cases: all weaker (x0.7)", "five: weaker"),
 )
@@ -111,6 +123,7 @@ def measure(smoke: Profile, mixed: Profile, depth: int, count: int, seed: int) -
     groups = [
         ("smoke", smoke, 15, 2, list(CHANGES)),
         *((str(rate), flat_profile(rate), 15, 2, ["same"]) for rate in (0.5, 0.7, 0.9)),
+        ("flaky", synthetic_profile(4, least_shape=MOST_SHAPE), 15, 2, ["same", "broken", "weaker"]),
         ("five", smoke, 5, 2, ["broken", "weaker"]),
         ("sixty", smoke, 60, 5, []),
         ("mixed", mixed, 60, 5, ["same"]),

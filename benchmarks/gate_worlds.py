@@ -19,6 +19,7 @@ from evalkit.gate.simulation import Agent, Behaviour, Spend, likely_rates, play
 Profile = Callable[[Random, int], list[float]]  # the true pass rates of that many cases
 STEPS = Spend(12, 0.33)
 USD = Spend(0.05, 0.5)
+MOST_SHAPE = 0.9  # of a beta fitted to a real agent: the higher, the more cases pass only sometimes
 
 
 def make_case(case_id: str, **fields: Any) -> Case:
@@ -79,11 +80,11 @@ def real_profile(file: Path, least_passes: int) -> Profile:
     return draw
 
 
-def synthetic_profile(least_passes: int) -> Profile:
+def synthetic_profile(least_passes: int, least_shape: float = 0.08) -> Profile:
     """A made-up agent with U-shaped rates, a new one each time, whose tasks are picked in the same way."""
 
     def draw(random: Random, size: int) -> list[float]:
-        shape = [0.08 * (0.9 / 0.08) ** random.random() for _ in range(2)]
+        shape = [least_shape * (MOST_SHAPE / least_shape) ** random.random() for _ in range(2)]
         rates: list[float] = []
         while len(rates) < size:
             rate = random.betavariate(*shape)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from evalkit.gate.decision import Answer, Decision, Finding, More, Verdict
 from evalkit.gate.evidence import Evidence, gather, judge_name, never_replied
 from evalkit.gate.headline import headline
-from evalkit.gate.overall import SUSPECT, chance_without_worst, model_test, suite_test
+from evalkit.gate.overall import model_test, suite_test, suspects_may_explain
 from evalkit.gate.plan import Plan
 from evalkit.gate.single import MAX_ERRORS, CaseTests, must_pass_findings, without_baseline
 from evalkit.gate.spend import spend_test
@@ -96,8 +96,8 @@ def _max_rounds(cases: list[Evidence]) -> int:
 def _needs_round(plan: Plan, answers: list[Answer], cases: list[Evidence], reruns: list[More]) -> bool:
     doubts = {each.finding.key for each in answers if each.wants_round and each.finding}
     doubts = {key for key in doubts if not _is_accepted(plan, key)}
-    if doubts == {"suite"} and reruns:  # if one case may explain the doubt, a few reruns are cheaper than a round
-        return chance_without_worst(cases) < SUSPECT
+    if doubts == {"suite"} and reruns:  # the suspects' reruns are cheaper than a round, so they go first
+        return not suspects_may_explain(cases, {more.case_id for more in reruns})
     return bool(doubts)
 
 

@@ -29,7 +29,7 @@ def suite_test(plan: Plan, cases: list[Evidence], improved: set[str], rounds: in
     is_open = plan.baseline is not None and "suite" in plan.baseline.open
     smallest = SMALLEST_CHANGE * _mean(each.rate_before for each in counts)
     bar = CONVICT if last else CONVICT_EARLY
-    widespread = chance < SUSPECT and fall >= smallest and chance_without_worst(cases) < ONE_CASE_EXPLAINS
+    widespread = chance < SUSPECT and fall >= smallest and _chance_without_worst(cases) < ONE_CASE_EXPLAINS
     if widespread and chance < bar:
         if _regraded(cases) and chance_of_drop(_forgiven(cases)) >= bar:
             return Answer(_judge_finding(counts))
@@ -49,7 +49,15 @@ def suite_test(plan: Plan, cases: list[Evidence], improved: set[str], rounds: in
     return Answer()
 
 
-def chance_without_worst(cases: list[Evidence]) -> float:
+def suspects_may_explain(cases: list[Evidence], suspects: set[str]) -> bool:
+    """Whether the suite's drop may be no more than a few broken cases."""
+    others = [each for each in cases if each.passed or each.case.id not in suspects]
+    if len(others) < len(cases):
+        return chance_of_drop(each.shared_counts for each in others) >= CONVICT
+    return _chance_without_worst(cases) >= SUSPECT
+
+
+def _chance_without_worst(cases: list[Evidence]) -> float:
     worst = max(cases, key=lambda each: collapse_odds(each.shared_counts))
     return chance_of_drop(each.shared_counts for each in cases if each is not worst)
 

@@ -51,6 +51,12 @@ def test_two_failures_side_by_side_never_convict_without_a_rerun():
     assert "regression" not in [each.status for each in decide(plan, first).findings if each.kind == "case"]
 
 
+def test_a_few_broken_cases_are_confirmed_without_another_round():
+    played = scripted(SMOKE, dict.fromkeys(IDS[:2], "0"))
+    assert statuses(played.decision) == {"case:case-0": "regression", "case:case-1": "regression"}
+    assert "round" not in {trial.purpose for trial in played.trials}
+
+
 def test_when_everything_breaks_every_case_is_named_for_one_more_round_of_trials():
     played = scripted(SMOKE, others="0")
     assert statuses(played.decision) == {f"case:{case_id}": "regression" for case_id in IDS}
