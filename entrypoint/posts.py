@@ -19,10 +19,14 @@ class Posts:
 
     def first(self, path: str, pages: int, **query: Any) -> Post | None:
         """Anyone can copy the marker, and another workflow's post may quote it, but not as its first words."""
+        by_an_app = False
         for post in self.api.each(list[Post], path, pages, **query):
-            author = post.user.login if post.user else None
-            if (post.body or "").startswith(self.marker) and author and (author == ACTIONS_BOT or author == self.login):
-                return post
+            if post.user and (post.body or "").startswith(self.marker):
+                if post.user.login == ACTIONS_BOT or post.user.login == self.login:
+                    return post
+                by_an_app |= post.user.login.endswith("[bot]")
+        if by_an_app and self.login is None:  # it may be ours: neither trust it nor post another
+            raise GitHubTrouble("GitHub did not say whose token this is, so an app's earlier post cannot be claimed")
         return None
 
     def create(self, path: str, fields: dict[str, str], look: Callable[[], Post | None]) -> None:
@@ -40,14 +44,14 @@ class Posts:
                     raise
 
     @cached_property
-    def login(self) -> str:
+    def login(self) -> str | None:
         """A person's token answers /user. An app's answers only GraphQL."""
         with _unless_refused():
             return self.api.get(User, "/user").login
         with _unless_refused(), suppress(ValueError, KeyError, TypeError):
             _, text = self.api.send("POST", self.api.requester.graphql_url, {"query": "query { viewer { login } }"})
             return f"{json.loads(text)['data']['viewer']['login'].removesuffix('[bot]')}[bot]"
-        return ACTIONS_BOT
+        return None
 
 
 @contextmanager

@@ -56,6 +56,14 @@ def test_a_token_that_cannot_learn_its_name_posts_no_second_comment(hub, write):
     assert len(hub.comments[1]) == 1
 
 
+def test_an_app_that_is_refused_its_name_posts_no_second_comment(hub, write):
+    hub.viewer = None
+    hub.comment(1, "<!-- evalkit -->\nfirst", "our-app[bot]")
+    with pytest.raises(GitHubTrouble, match="whose token"):
+        write("second")
+    assert len(hub.comments[1]) == 1
+
+
 @pytest.mark.parametrize("stored", [True, False])
 def test_a_502_on_posting_leaves_one_comment(hub, write, stored):
     hub.fail("POST", 502, times=2, stored=stored)
