@@ -7,12 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 
 import click
+from click.core import ParameterSource
 
 from evalkit.cases.case import Suite
 from evalkit.cases.load import load_suite
 from evalkit.cli import EXIT_CODES
 from evalkit.cli.shared import PATH, config_option
-from evalkit.config import JudgeConfig
+from evalkit.config import AgentConfig, Config, JudgeConfig
 from evalkit.judge.asking import Asker
 from evalkit.judge.audit import Probe, audit, spread
 from evalkit.judge.calibration import Agreement, describe
@@ -39,14 +40,23 @@ def calibrate(labels_file: Path | None, config: Path, compare: bool, min_agreeme
     """Hold the judge against your labels.
 
     LABELS is a file that `evalkit review` wrote (default: labels.jsonl beside the config).
+    Labels with their own `input` and `rubric` need no config.
     """
-    suite = load_suite(config)
+    suite = _suite(config, labels_file)
     if compare and not suite.config.judge.escalate_to:
         raise InvalidInput(Problem("There is no strong model to compare with.", "Set `judge.escalate_to`.", config))
     labels = read_labels(labels_file or labels_path(config.parent), suite)
     runs = asyncio.run(_calibrate(suite, [label.item for label in labels], compare))
     click.echo(describe(labels, runs, min_agreement))
     sys.exit(EXIT_CODES[Agreement.of(labels, next(iter(runs.values()))).verdict(min_agreement)])
+
+
+def _suite(config: Path, named: Path | None) -> Suite:
+    """A file of labels can stand alone: outside a project it gets the default judge, and no cases."""
+    by_default = click.get_current_context().get_parameter_source("config") is ParameterSource.DEFAULT
+    if named and not named.is_dir() and by_default and not config.exists():
+        return Suite(config=Config(agent=AgentConfig(command="unused")), config_file=config.absolute(), cases=())
+    return load_suite(config)
 
 
 async def _calibrate(suite: Suite, items: list[Item], compare: bool) -> dict[str, list[Ruling]]:
@@ -75,7 +85,7 @@ def audit_command(
     second_key_env: str | None,
 ) -> None:
     """Probe the judge for bias. SOURCE is a labels file or a run's folder (default: labels.jsonl, else evalkit-out)."""
-    suite = load_suite(config)
+    suite = _suite(config, source)
     second = None
     if second_url or second_model or second_key_env:
         if not (second_model and second_url and second_url.startswith(("http://", "https://"))):

@@ -2,6 +2,10 @@
 
 import pytest
 
+from tests.fakes.anthropic import FakeAnthropic
+from tests.fakes.loopback import serve
+from tests.judge.scripted import fair
+
 CASES = [{"id": "a", "input": "hi", "checks": [{"type": "contains", "value": "ok"}]}]
 
 
@@ -33,3 +37,11 @@ def test_a_bad_argument_is_refused_before_any_trial(project, arguments, said):
     before = files(project.path)
     assert said in project.evalkit(*arguments, expect=2).stderr
     assert files(project.path) == before
+
+
+def test_labels_that_stand_alone_need_no_config(project):
+    project.write("mine.json", [{"input": "When?", "rubric": "It names a time.", "output": "16:00", "verdict": "pass"}])
+    with serve(FakeAnthropic(fair).app) as url:
+        done = project.evalkit("judge", "calibrate", "mine.json", env={"ANTHROPIC_BASE_URL": url}, expect=0)
+    assert "100% (1/1)" in done.stdout
+    assert "no such config" in project.evalkit("judge", "calibrate", "mine.json", "--config", "a.yaml", expect=2).stderr
