@@ -79,14 +79,16 @@ def _entry(names: list[str], source: Path) -> str | None:
 
 
 def _python_agent(root: Path, source: Path, text: str) -> Found | None:
-    if "sys.stdin" in text and _names_an_agent(source):
-        return _command_agent("python3", source)
     try:
         body = ast.parse(text).body
-    except (SyntaxError, ValueError, RecursionError):
-        return None
+    except (SyntaxError, ValueError, RecursionError):  # perhaps written for a newer Python than ours
+        body = []
     functions = [node for node in body if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)]
     name = _entry([function.name for function in functions if _takes_a_prompt(function)], source)
+    # Stdin that is read as plain text, and only under the main guard, is for a person and not for our request.
+    importable = name and "__main__" in text and not re.search(r"loads?\(sys\.stdin", text)
+    if "sys.stdin" in text and _names_an_agent(source) and not importable:
+        return _command_agent("python3", source)
     if name is None:
         return None
     base = source.parent

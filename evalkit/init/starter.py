@@ -12,11 +12,16 @@ from evalkit.skills.library import read_skill, skill_files
 MANIFESTS = ("package.json", "pyproject.toml", "requirements.txt")
 KEYS = {"anthropic|claude.agent.sdk": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"}
 BESIDE_THE_AGENT = ("README.md", "CHANGELOG.md", "LICENSE", ".gitignore", ".github/", "docs/", "tests/")
+# Watched even while absent, since adding one changes the agent.
+READ_BY_CLAUDE_CODE = (".claude/**", "CLAUDE.md", "AGENTS.md", ".mcp.json")
+NAMED_FILE = re.compile(r"""["'`](?:\./)?(\w[\w./-]{0,200}\.(?:md|txt|json|ya?ml|toml|j2))["'`]""")
 
 
 def starter_files(config_file: Path, found: Found) -> dict[Path, str]:
     root = config_file.parent
     agent: dict[str, Any] = found.agent.model_dump(exclude_defaults=True)
+    if found.agent.command and found.source and _opens_project_files(root, found.source):
+        agent["cwd"] = "project"
     keys = provider_keys(root, found.source)
     if found.agent.claude_code:
         agent["needs"] = ["ANTHROPIC_API_KEY"]
@@ -40,10 +45,15 @@ def provider_keys(root: Path, source: Path | None = None) -> list[str]:
     return []
 
 
+def _opens_project_files(root: Path, source: Path) -> bool:
+    """By a relative path, as it might its prompt, which a trial's workspace does not hold."""
+    return any((root / name).is_file() for name in NAMED_FILE.findall(_text(root / source)))
+
+
 def _watch(root: Path, found: Found) -> list[str]:
     if found.agent.claude_code:
-        patterns = (f"{found.agent.claude_code.skills}/**", ".claude/**", "CLAUDE.md")
-        return [pattern for pattern in patterns if (root / pattern.removesuffix("/**")).exists()]
+        skills = f"{found.agent.claude_code.skills}/**"
+        return [*([] if skills.startswith(".claude/") else [skills]), *READ_BY_CLAUDE_CODE]
     # Too wide costs a smoke run, while too narrow lets a change through unchecked: so it lists what to leave out.
     source = _text(root / found.source) if found.source else ""
     unused = [name for name in BESIDE_THE_AGENT if not re.search(rf"[\"'/]{name.rstrip('/')}[\"'/]", source)]

@@ -23,6 +23,13 @@ PYTHON_AGENTS = {
     },
     "loose in a folder": {"bot/words.py": "A = 'mine'", "bot/main.py": "from words import A\ndef chat(text): return A"},
     "script": {"my agent.py": "import sys\nsys.stdin.read()\nprint('mine')"},
+    "script that opens its prompt": {
+        "agent.py": "import json, sys\njson.load(sys.stdin)\nprint(open('prompts/a.md').read())",
+        "prompts/a.md": "mine",
+    },
+    "function with a command line": {
+        "agent.py": "import sys\ndef run(prompt): return 'mine'\nif __name__ == '__main__': run(sys.stdin.read())"
+    },
     "beside skills and a broken file": {
         "agent.py": "def broken(:",
         "app.py": "\ufeffdef respond(message):\r\n    return 'mine'\r\n",
@@ -32,6 +39,10 @@ PYTHON_AGENTS = {
 NODE_AGENTS = {
     "module": {"src/agent.mjs": "export async function runAgent(text) { console.log('noise'); return 'mine' }"},
     "commonjs": {"agent.js": "function answer(text) { return {output: 'mine'} }\nmodule.exports = { answer }"},
+    "module that opens its prompt": {
+        "agent.js": "exports.run = () => require('fs').readFileSync('./prompt.txt', 'utf8')",
+        "prompt.txt": "mine",
+    },
     "default export": {"agent.mjs": "export default async (text) => 'mine'"},
     "script": {"agent.js": "process.stdin.resume().on('end', () => console.log('mine'))"},
 }
@@ -93,6 +104,14 @@ def test_skills_get_trigger_cases_that_run_on_claude_code(project):
     assert [trial["outcome"] for trial in project.trials()] == ["pass", "pass"]
     assert action_step(project)["with"]["setup"] == "uv pip install claude-agent-sdk"
     assert list(action_step(project)["env"]) == ["ANTHROPIC_API_KEY"]
+
+
+def test_all_that_claude_code_reads_is_watched_before_it_exists(project):
+    init(project, {"skills/changelog/SKILL.md": SKILL})
+
+    suite = load_suite(project.path / "evalkit.yaml")
+    for name in ("skills/new/SKILL.md", ".claude/settings.json", "CLAUDE.md", "AGENTS.md", ".mcp.json"):
+        assert touches(suite, [project.path / name]), name
 
 
 def test_source_lockfile_prompts_and_tools_are_watched_and_docs_are_not(project):
