@@ -7,6 +7,8 @@ from evalkit.gate.evidence import Evidence
 from evalkit.gate.plan import Plan
 from evalkit.gate.words import counted, named
 
+VISIBLE_FALL = 0.05  # in the report's pass@1, beside which "as well as usual" would read as untrue
+
 
 def headline(plan: Plan, verdict: Verdict, cases: list[Evidence], findings: list[Finding], gaps: list[str]) -> str:
     """`findings` come gravest first."""
@@ -39,12 +41,31 @@ def _passing(plan: Plan, cases: list[Evidence], findings: list[Finding]) -> str:
         return f"With no baseline to compare, every case passed at least once: {_passes(cases)}."
     if "open" in statuses:
         return "Nothing got worse than it already is on the base branch."
-    if "unconfirmed" in statuses:
-        return f"No drop in {counted(compared, 'case')} was larger than luck can explain."
+    was_open = plan.baseline.open if plan.baseline else []
+    spend = [each for each in findings if each.kind in ("steps", "cost") and each.key not in was_open]
+    if doubts := [each for each in spend if each.status != "improvement"]:
+        return f"Nothing is proved worse, though {_clause(doubts[0])}"
     news = [each for each in findings if each.kind == "model"] or [e for e in findings if e.status == "improvement"]
+    fell = _fall(cases) >= VISIBLE_FALL
+    if "unconfirmed" in statuses or (fell and not news):
+        return f"Nothing is proved worse: over {counted(compared, 'case')}, no drop was larger than luck can explain."
     if news:
-        return f"Nothing got worse, and {news[0].sentence[0].lower()}{news[0].sentence[1:]}"
+        return f"Nothing {'is proved' if fell else 'got'} worse, and {_clause(news[0])}"
     return f"Nothing got worse: {counted(compared, 'case')} did as well as usual."
+
+
+def _clause(finding: Finding) -> str:
+    return finding.sentence[0].lower() + finding.sentence[1:]
+
+
+def _fall(cases: list[Evidence]) -> float:
+    """In the mean pass rate of the planned trials."""
+    falls = [
+        each.counts.rate_before - sum(t.outcome == "pass" for t in each.shared if t.purpose == "planned") / each.planned
+        for each in cases
+        if each.before and each.planned
+    ]
+    return sum(falls) / max(len(falls), 1)
 
 
 def _passes(cases: Iterable[Evidence]) -> str:

@@ -113,7 +113,7 @@ class CaseTests:
         if each.case.id in self.improved:
             return _compared(each, "improvement", "got better")
         if each.open:
-            better = ", and looks better here" if each.gain >= LIKELY else ""
+            better = ", and looks better here" if each.gain >= LIKELY or not each.failed else ""
             return _compared(each, "open", f"is already failing on the base branch{better}")
         if each.drop >= LIKELY or (each.drop > SUSPECT and not each.passed) or _stayed_doubtful(each):
             return _compared(each, "unconfirmed", "did worse, but that may be luck")

@@ -18,6 +18,8 @@ CONVICT = 0.0005
 SUSPECT = 0.01
 FEW_TRIALS = 10  # degrees of freedom below which a lack of spread may itself be luck
 ROUNDING = 1e-4  # of stored costs
+# A free trial has no logarithm. Counted as next to nothing, one free case would outweigh all the others.
+FREE = 1 / 3  # of the case's cheapest other trial
 
 
 class _Pair(NamedTuple):
@@ -26,14 +28,17 @@ class _Pair(NamedTuple):
     squares: float  # of the logs about their own side's mean
     freedom: int
     weight: float  # times a trial's variance, the variance of log_ratio
+    free: bool  # on one side, so the ratio is understated
 
 
 def spend_test(plan: Plan, cases: list[Evidence], measure: Measure, rounds: int, last: bool) -> Answer:
     pairs, unreported = _pairs(cases, measure)
     is_open = plan.baseline is not None and measure in plan.baseline.open
+    subject = measure.capitalize()
     if not pairs:
-        sentence = f"The baseline has {measure} and this run reported none, so {measure} went unchecked."
-        finding = Finding(key=measure, kind=measure, status="open" if is_open else "note", sentence=sentence)
+        sentence = f"{subject} went unchecked: the baseline has figures, and this run reported none."
+        status: Status = "note" if not is_open else "undecided" if plan.carries else "open"
+        finding = Finding(key=measure, kind=measure, status=status, sentence=sentence)
         return Answer(finding if unreported else None)
     gate = plan.suite.config.gate
     tolerance = gate.steps_tolerance if measure == "steps" else gate.cost_tolerance
@@ -44,12 +49,14 @@ def spend_test(plan: Plan, cases: list[Evidence], measure: Measure, rounds: int,
     tripled = _tripled(pairs, 3 if measure == "steps" else 5)  # costs scatter more
 
     def answer(status: Status, said: str, wants_round: bool = False) -> Answer:
-        subject = "Steps" if measure == "steps" else "Cost"
-        worst = f", {'and' if rise > limit else 'but'} at least tripled for {named(tripled)}" if tripled else ""
-        sentence = f"{subject} per trial {said}{worst}."
+        worst = f"at least tripled for {named(tripled)}" if tripled else ""
+        joint = ", and " if rise > limit else ", but "
+        sentence = f"{subject} per trial {joint.join(filter(None, [said, worst]))}."
         return Answer(Finding(key=measure, kind=measure, status=status, sentence=sentence), wants_round)
 
-    change, allowed = f"{abs(exp(rise) - 1):.0%}", f"past the {tolerance:.0%} allowed"
+    change = f"{'at least ' if all(pair.free for pair in pairs) else ''}{abs(exp(rise) - 1):.0%}"
+    allowed = f"past the {tolerance:.0%} allowed"
+    doubtful = f"rose {change}, {allowed}, which may be luck"
     if is_open and plan.carries:
         if rise > limit or (rise > 0 and rise + error > limit and chance < SUSPECT):
             return answer("regression", f"stayed {change} above the baseline")
@@ -58,12 +65,12 @@ def spend_test(plan: Plan, cases: list[Evidence], measure: Measure, rounds: int,
         clear = rise - error > limit and (freedom >= FEW_TRIALS or rounds > 0)
         if chance < CONVICT and (clear or last):
             return answer("regression", f"rose {change} over {counted(len(pairs), 'case')}, {allowed}")
-        return answer("open" if is_open else "unconfirmed", f"rose {change}, {allowed}, but that may be luck", True)
+        return answer("open" if is_open else "unconfirmed", doubtful, True)
     if is_open:
         return answer("open", "had already risen on the base branch")
     if -rise > max(limit, 0.1) and chance < CONVICT:
         return answer("improvement", f"fell {change}, by more than luck explains")
-    return answer("note", "held overall") if tripled else Answer()
+    return answer("note", doubtful if rise > limit else "") if tripled or rise > limit else Answer()
 
 
 def _pairs(cases: list[Evidence], measure: Measure) -> tuple[list[_Pair], bool]:
@@ -72,23 +79,24 @@ def _pairs(cases: list[Evidence], measure: Measure) -> tuple[list[_Pair], bool]:
         assert each.before
         stored = each.before.steps if measure == "steps" else each.before.usd
         # Giving up is cheap, so the price of a case's first successes has nothing to be compared with.
-        if not stored or (each.passed and not each.counts.passed_before):
+        # What a case spends on failing belongs to its open regression, and to no later change.
+        if not stored or (each.passed and not each.counts.passed_before) or (each.open and each.failed):
             continue
         before = [value for value in stored if value is not None]
         spent = [trial.reply.steps if measure == "steps" else trial.reply.usd for trial in each.shared]
         now = [value for value in spent if value is not None]
         if before and now:
-            floor = max(max(before), max(now)) / 1000 or 1  # a free trial has no logarithm
+            floor = FREE * min(filter(None, before + now), default=1)
             (old, old_squares), (new, new_squares) = _logs(before, floor), _logs(now, floor)
             freedom, weight = len(before) + len(now) - 2, 1 / len(before) + 1 / len(now)
-            pairs.append(_Pair(each, new - old, old_squares + new_squares, freedom, weight))
+            pairs.append(_Pair(each, new - old, old_squares + new_squares, freedom, weight, any(before) != any(now)))
         unreported = unreported or (bool(before) and not now)
     return pairs, unreported
 
 
 def _logs(values: Sequence[float], floor: float) -> tuple[float, float]:
     """The mean of the logs, and the sum of their squares about it."""
-    logs = [log(value if value > floor else floor) for value in values]
+    logs = [log(value or floor) for value in values]
     mean = fsum(logs) / len(logs)
     return mean, fsum([(value - mean) ** 2 for value in logs])
 

@@ -172,7 +172,22 @@ def test_steps_and_cost_are_gated_past_their_tolerance(change, found):
 def test_a_case_whose_steps_triple_is_named_without_blocking():
     decision = Team(steady()).pull_request(steady() | steady(steps=30, ids=["case-4"]))
     assert decision.verdict == "pass"
-    assert "`case-4`" in decision.findings[0].sentence
+    assert decision.headline == "Nothing is proved worse, though steps per trial at least tripled for `case-4`."
+
+
+def test_one_free_case_neither_makes_a_rise_nor_hides_one():
+    free = steady(usd=0, ids=["case-0"])
+    assert Team(steady() | free).pull_request(steady()).verdict == "pass"
+    assert statuses(Team(steady()).pull_request(steady(usd=0.02) | free)) == {"cost": "regression"}
+    assert "rose at least 200%" in Team(steady(usd=0)).pull_request(steady()).headline
+
+
+def test_a_green_headline_does_not_deny_what_the_table_shows():
+    assert "no drop was larger than luck" in scripted(SMOKE, dict.fromkeys(IDS[:2], "101")).decision.headline
+    team = Team(steady(ids=IDS[:2]), suite=make_suite(SUITE.cases[:2]))
+    noisy = team.pull_request(steady(usd=0.02, spread=1.5, ids=IDS[:2]) | steady(usd=0.02, ids=IDS[:1]))
+    assert noisy.verdict == "pass"
+    assert "cost per trial rose" in noisy.headline
 
 
 def test_noisy_costs_in_a_small_suite_are_not_a_rise():
