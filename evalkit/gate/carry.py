@@ -36,10 +36,12 @@ def carry_forward(
     plan: Plan, trials: Sequence[Trial], decision: Decision, *, commit: str | None, recorded_at: str
 ) -> Baseline | None:
     """None: a first baseline with no pass, which would protect nothing."""
-    old, ruling, cases = plan.baseline, _rule(plan, decision), _kept(plan)
+    old, cases = plan.baseline, _kept(plan)
+    ruling = _rule(plan, decision, covered=cases.keys() <= plan.runs.keys())
     for each in gather(plan, trials):
         planned = sorted((trial for trial in each.shared if trial.purpose == "planned"), key=lambda trial: trial.index)
-        if not each.case.draft and len(planned) >= each.runs:
+        # An error among its trials must not lose a proved regression, or every later pull request is blamed.
+        if not each.case.draft and (len(planned) >= each.runs or (planned and _is_open(each, ruling))):
             cases[each.case.id] = _carry_case(plan, each, planned, ruling, commit)
     if never_replied(trials) or not any(old or "1" in stored.reference.outcomes for stored in cases.values()):
         return old and replace(old)
@@ -63,7 +65,9 @@ def carry_forward(
     )
 
 
-def _rule(plan: Plan, decision: Decision) -> _Ruling:
+def _rule(plan: Plan, decision: Decision, covered: bool) -> _Ruling:
+    """`covered`: every stored case was planned. A run of fewer cannot speak for the rest."""
+
     def keys(*statuses: str) -> set[str]:
         return {finding.key for finding in decision.findings if finding.status in statuses}
 
@@ -73,16 +77,17 @@ def _rule(plan: Plan, decision: Decision) -> _Ruling:
         keys("regression", "open") | (set() if decision.gaps else keys("undecided")) | (set() if settled else was_open)
     )
     # An acceptance holds even if this run, by luck, did not prove the drop again.
-    adopted = keys("accepted", "open", "unconfirmed") if plan.accept == "all" else set(plan.accept)
+    found = keys("accepted", "open", "unconfirmed") | (keys("note") & {"steps", "cost"})
+    adopted = found if plan.accept == "all" else set(plan.accept)
     if settled and not unconfirmed:
         adopted |= keys("improvement") & set(SUITE_KEYS)
     if plan.tests_model and "suite" in bad - adopted:
         bad.add("model")
-    if plan.tests_model and "model" not in bad and not decision.gaps:
+    if plan.tests_model and "model" not in bad and covered and not decision.gaps:
         adopted.add("model")
     if adopted & RATE_KEYS:
         adopted |= RATE_KEYS
-    bad -= adopted
+    bad = (bad - adopted) | (set() if covered else was_open)
     doubted = bad | unconfirmed | ({"model"} if plan.model_gate else set())
     new_level = plan.model_gate or bool(((bad ^ was_open) | adopted) & set(SUITE_KEYS))
     proof = PROMISING if plan.suite.config.gate.policy == "strict" else RESTART  # `strict` knows no luck
@@ -107,7 +112,7 @@ def _kept(plan: Plan) -> dict[str, CaseBaseline]:
 
 def _carry_case(plan: Plan, each: Evidence, planned: list[Trial], ruling: _Ruling, commit: str | None) -> CaseBaseline:
     case, stored, now = each.case, each.stored, _sample(planned, commit, plan.model)
-    is_open = stored is not None and (f"case:{case.id}" in ruling.open or f"must_pass:{case.id}" in ruling.open)
+    is_open = _is_open(each, ruling)
     if stored is None:
         reference, latest, restarted = _filled(EMPTY, now), _last(EMPTY, now, LATEST_SIZE), True
     else:
@@ -128,6 +133,11 @@ def _carry_case(plan: Plan, each: Evidence, planned: list[Trial], ruling: _Rulin
         judge=rubric and judge,
         rubric=rubric,
     )
+
+
+def _is_open(each: Evidence, ruling: _Ruling) -> bool:
+    keys = (f"case:{each.case.id}", f"must_pass:{each.case.id}")
+    return each.stored is not None and not ruling.open.isdisjoint(keys)
 
 
 def _next_latest(old: Sample, now: Sample, ruling: _Ruling, changed: bool) -> Sample:

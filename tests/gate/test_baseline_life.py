@@ -7,6 +7,7 @@ from evalkit.gate.baseline import TrendPoint
 from evalkit.gate.carry import carry_forward
 from evalkit.gate.decide import decide
 from evalkit.gate.models import model_changed
+from evalkit.gate.simulation import Behaviour, Spend
 from evalkit.gate.weakenings import weakenings
 from evalkit.trials.checks.judged import Judged
 from tests.gate.scenes import IDS, SUITE, Team, baseline_of, scripted, statuses, steady, suite_with, trial_of
@@ -69,6 +70,39 @@ def test_a_higher_cost_stays_open_and_accepting_it_keeps_the_pass_rates_referenc
     assert team.pull_request(steady(usd=0.04)).verdict == "regression"
     assert team.night(costly, accept=frozenset({"cost"})).verdict == team.night(costly).verdict == "pass"
     assert (len(team.reference().outcomes), set(team.reference().usd)) == (20, {0.02})
+
+
+def test_what_an_open_case_spends_is_not_held_against_other_changes():
+    team, looping = Team(steady()), steady() | steady(0, steps=100, ids=IDS[:2])
+    team.night(looping)
+    assert team.pull_request(looping).verdict == "pass"
+    assert statuses(team.pull_request(steady(steps=15) | steady(0, steps=1, ids=IDS[:2])))["steps"] == "regression"
+
+
+def test_a_regression_proved_between_errors_is_marked_open():
+    stored = carried(make_plan(SUITE, 5, baseline_of()), {"case-0": "0E0"}).cases["case-0"]
+    assert (stored.open, stored.reference.outcomes, stored.latest.outcomes) == (True, "11111", "0000")
+
+
+def test_a_run_of_some_cases_neither_passes_a_model_nor_closes_a_finding_for_the_rest():
+    some = {"cases": SUITE.cases[:3], "whole": False}
+    baseline = carried(make_plan(SUITE, 5, baseline_of(model="old"), model="new", model_gate=True, **some))
+    assert model_changed(baseline, "new")
+    assert carried(make_plan(SUITE, 5, baseline_of(open=["suite"]), accept="all", **some)).open == ["suite"]
+
+
+def test_an_open_cost_is_not_cleared_by_reporting_none_until_that_is_accepted():
+    team, silent = Team(steady()), dict.fromkeys(IDS, Behaviour(1, Spend(10, 0)))
+    team.night(steady(usd=0.02))
+    assert team.night(silent).verdict == "incomplete"
+    team.night(silent, accept="all")
+    assert team.night(silent).findings == []
+
+
+def test_accepting_ends_the_note_about_a_case_that_tripled():
+    team, tripled = Team(steady(), nights=4), steady() | steady(steps=30, ids=["case-0"])
+    team.night(tripled, accept="all")
+    assert team.pull_request(tripled).findings == []
 
 
 def test_a_lucky_push_does_not_close_an_open_case():
