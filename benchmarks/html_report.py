@@ -36,7 +36,7 @@ def main():
             run, trials = night(0, outcomes(cases, k))
             for trial in trials:
                 trial.reply.trace = STEP * steps
-            file.write_text(render_html(run, trials), encoding="utf-8")
+            file.write_bytes(render_html(run, trials))
             opening, search = map(median, zip(*(open_and_search(browser, file) for _ in range(3)), strict=True))
             small = small or opening
             print(

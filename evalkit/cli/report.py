@@ -33,6 +33,8 @@ def command(folder: Path, form: str | None) -> None:
         publish(folder.parent if folder.is_file() else folder, run, trials)
     if form in (None, "terminal"):
         click.echo(render_terminal(run, colour=not os.environ.get("NO_COLOR")))
+    elif form == "html":
+        click.echo(render_html(run, trials), nl=False)
     else:
-        render = {"markdown": lambda run, _: render_markdown(run), "junit": render_junit, "html": render_html}[form]
-        click.echo(render(run, trials).encode(), nl=False)  # as bytes: the file's own, whatever the locale
+        text = render_markdown(run) if form == "markdown" else render_junit(run, trials)
+        click.echo(text.encode(), nl=False)  # as bytes: the file's own, whatever the locale

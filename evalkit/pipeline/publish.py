@@ -15,6 +15,6 @@ from evalkit.trials.record import Trial
 
 def publish(folder: Path, run: Run, trials: Sequence[Trial]) -> None:
     write_whole(folder / "report.md", render_markdown(run).encode())
-    write_whole(folder / "report.html", render_html(run, trials).encode())
+    write_whole(folder / "report.html", render_html(run, trials))
     write_whole(folder / "junit.xml", render_junit(run, trials).encode())
     write_whole(folder / "run.json", to_json(run, indent=1) + b"\n")  # last: where it stands, the rest is whole

@@ -60,7 +60,7 @@ def show(browser, tmp_path):
 
     def show(source, trials=None, link=""):
         if trials is not None:
-            (tmp_path / "report.html").write_text(render_html(source, trials), encoding="utf-8")
+            (tmp_path / "report.html").write_bytes(render_html(source, trials))
             source = tmp_path / "report.html"
         page.goto(source.as_uri() + link)
         return page
@@ -253,14 +253,14 @@ def test_hostile_text_is_shown_as_text(show):
     st.lists(st.text() | st.sampled_from(["</script>", "<!--", "<script>", "\n", "\r", "\0", "\\", "{"])).map("".join)
 )
 def test_no_text_can_leave_the_data_block(text):
-    data = render_html(*hostile_run(text)).partition('type="application/x-ndjson">')[2].partition("<")[0]
+    data = render_html(*hostile_run(text)).decode().partition('type="application/x-ndjson">')[2].partition("<")[0]
     run, trials = map(json.loads, data.split("\n"))
     assert run["headline"] == trials[0]["checks"][1]["evidence"] == text
 
 
 def test_the_policy_would_stop_markup_that_got_in(browser):
     page = browser.new_page(offline=True)
-    page.set_content(render_html(*mixed()).replace("<main>", "<script>window.ran = true</script><main>"))
+    page.set_content(render_html(*mixed()).decode().replace("<main>", "<script>window.ran = true</script><main>"))
     assert len(listed(page)) == 5 and page.evaluate("window.ran") is None
     with pytest.raises(Exception, match="TrustedHTML"):
         page.evaluate("document.body.innerHTML = '<b>'")
@@ -271,7 +271,7 @@ def test_holdout_cases_are_only_a_total(show):
     trials = [*trials_of({"open": "11"}), *trials_of({"hush-id": "10"}, output="hush-output", message="hush-reason")]
     held = replace(case("hush-id", tags=("holdout",), category="hush-category"), input="hush-input")
     run = run_of(trials, regression("hush-id"), cases=[case("open"), held])
-    assert "hush" not in render_html(run, trials)
+    assert b"hush" not in render_html(run, trials)
     page = show(run, trials)
     assert listed(page) == ["open"]
     assert texts(page, ".tiles > :last-child > *") == ["holdout · 1 case", "50%", "tuned cases 100%"]

@@ -16,7 +16,8 @@ from evalkit.trials.record import Trial
 SCRIPTS = ("elements.js", "summary.js", "trial.js", "detail.js", "cases.js", "controls.js")  # joined into one module
 
 
-def render_html(run: Run, trials: Sequence[Trial]) -> str:
+def render_html(run: Run, trials: Sequence[Trial]) -> bytes:
+    """As bytes, since one emoji would make a string of every trace take four times the memory."""
     notes = list(dict.fromkeys([*run.notes, *trend_warnings(run.trend)]))
     run = _without_holdout_cases(replace(run, notes=notes))
     by_case: dict[str, list[Trial]] = {case.id: [] for case in run.cases}
@@ -24,11 +25,13 @@ def render_html(run: Run, trials: Sequence[Trial]) -> str:
         if trial.case_id in by_case:
             by_case[trial.case_id].append(trial)
     # The run, then a line for each case, which the page parses only when that case is opened.
-    lines = [run, *by_case.values()]
-    data = b"\n".join(to_json(line, inf_nan_mode="strings") for line in lines).replace(b"<", rb"\u003c")
+    lines = [to_json(line, inf_nan_mode="strings").replace(b"<", rb"\u003c") for line in (run, *by_case.values())]
     style, script = _source("report.css"), "".join(map(_source, SCRIPTS))
     policy = f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}; img-src data:"
-    return _source("page.html").format(policy=policy, style=style, script=script, data=data.decode())
+    head, tail = (
+        part.format(policy=policy, style=style, script=script).encode() for part in _source("page.html").split("{data}")
+    )
+    return b"".join([head, lines[0], *(part for line in lines[1:] for part in (b"\n", line)), tail])
 
 
 def _without_holdout_cases(run: Run) -> Run:
