@@ -1,4 +1,4 @@
-"""The manual's examples load, its commands exist and its links lead somewhere."""
+"""The manual's examples load, its commands run and its links lead somewhere."""
 
 import re
 import shlex
@@ -49,6 +49,21 @@ def test_commands_and_options_exist(text):
             command = command.get_command(click.Context(command), words.pop(0))
         known = {name for parameter in command.params for name in parameter.opts + parameter.secondary_opts}
         assert {word.partition("=")[0] for word in words if re.match(r"--?[a-z]", word)} <= known, line
+
+
+def test_the_commands_run_as_written(project):
+    """In order, in one project. A synopsis, or a block that needs the reader's own data, is only checked above."""
+    project.write("agent.py", "def run(prompt): return 'On its way.'")
+    project.write(
+        "cases/late.yaml",
+        {"id": "late-parcel", "input": "Where is it?", "checks": [{"type": "regex", "pattern": "way"}]},
+    )
+    scripts = [block.values[0] for block in blocks(r"sh\n")]
+    scripts = [text for text in scripts if text.startswith("evalkit ") and not re.search(r"\[|evalkit import", text)]
+    commands = dict.fromkeys(tuple(shlex.split(line, comments=True)) for text in scripts for line in text.splitlines())
+    assert {"init", "run", "merge", "report", "compare"} <= {words[1] for words in commands}
+    for _, *arguments in commands:
+        project.evalkit(*arguments, expect=0)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
