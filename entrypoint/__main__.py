@@ -40,7 +40,7 @@ def main() -> int:
         outcome = Outcome(verdict="incomplete", sentence=failure("Nothing was checked", trouble))
     except KeyboardInterrupt:
         outcome = Outcome(verdict="incomplete", sentence="The job was cancelled.")
-    except Exception as error:  # exit 1 would claim a regression
+    except BaseException as error:  # a library's panic too: exit 1 would claim a regression
         redacted = Redactor.for_environment().text
         if not isinstance(error, OSError):
             print(log_text(redacted(traceback.format_exc())))
@@ -53,7 +53,7 @@ def main() -> int:
         log_outcome(outcome, job.checkout if job else Checkout(workspace), job.folder if job else workspace)
         if job:
             announce(job, outcome)
-    except (Exception, KeyboardInterrupt) as error:
+    except BaseException as error:
         print(log_text(f"evalkit could not finish reporting: {error!r}"))
         return outcome.exit_code or EXIT_CODES["incomplete"]
     finally:

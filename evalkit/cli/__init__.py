@@ -75,6 +75,8 @@ def main() -> None:
     except OSError as error:  # a full disk, a folder that may not be written
         click.echo(f"evalkit could not finish: {error}", err=True)
         sys.exit(EXIT_CODES["incomplete"])
-    except Exception:  # a fault of ours: Python's own exit code would claim a regression
+    except SystemExit:
+        raise
+    except BaseException:  # a fault of ours, or a library's panic: Python's own exit code would claim a regression
         sys.excepthook(*sys.exc_info())
         sys.exit(EXIT_CODES["incomplete"])

@@ -1,6 +1,11 @@
 """A mistake on the command line or in the config costs no trial and loses no result."""
 
+import os
+import subprocess
+
 import pytest
+
+from tests.project import EVALKIT
 
 from tests.fakes.anthropic import FakeAnthropic
 from tests.fakes.loopback import serve
@@ -45,3 +50,11 @@ def test_labels_that_stand_alone_need_no_config(project):
         done = project.evalkit("judge", "calibrate", "mine.json", env={"ANTHROPIC_BASE_URL": url}, expect=0)
     assert "100% (1/1)" in done.stdout
     assert "no such config" in project.evalkit("judge", "calibrate", "mine.json", "--config", "a.yaml", expect=2).stderr
+
+
+def test_a_panic_in_a_library_is_no_regression(project):
+    project.suite({"command": "echo ok"}, CASES)
+    project.write("broken/sqlite3.py", "raise BaseException('out of memory')")
+    env = {**os.environ, "PYTHONPATH": str(project.path / "broken")}
+    done = subprocess.run([*EVALKIT, "run"], cwd=project.path, env=env, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.splitlines()[-1]) == (3, "BaseException: out of memory")
