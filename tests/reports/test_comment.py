@@ -208,3 +208,8 @@ def test_any_size_of_run_fits_with_the_verdict_intact(huge, limit):
 def test_an_interval_that_allows_anything_is_not_given_as_a_number():
     run = run_of(trials_of({"a": "11", "b": "00"}), baseline=baseline_of({"a": "11111", "b": "11111"}))
     assert "−50 pts <sub>too few cases</sub>" in render_markdown(run).replace("\xa0", " ")
+
+
+def test_a_rate_stands_beside_no_count_that_contradicts_it():
+    run = run_of(trials_of({"a": "1" * 9, "b": "0"}), runs={"a": 9, "b": 1})
+    assert "50% <sub>mean of 2 cases</sub>" in render_markdown(run).replace("\xa0", " ")
