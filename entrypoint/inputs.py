@@ -15,7 +15,7 @@ SHAPES = {
     "k": COUNT,
     "shard": ("[1-9][0-9]{0,3}/[1-9][0-9]{0,3}", "I/N, such as 1/4"),
     "accept": (
-        r"(?i)true|false|(?:(?:(?:case|judge):[^,\n]++|suite|model|steps|cost|judge)[,\s]*+)+",
+        r"(?i:true|false)|(?:(?:(?:case|judge):[^,\n]++|suite|model|steps|cost|judge) *+(?:[,\n][,\s]*+|$))+",
         "true, false, or findings such as `cost, case:late-parcel`",
     ),
     "plan-only": FLAG,

@@ -98,7 +98,8 @@ def test_a_bad_config_is_exit_2_with_outputs_an_annotation_and_a_comment(repo):
     assert step.outputs.keys() == OUTPUTS | {"will-run"}
     assert step.commands[0].startswith("::error title=evalkit,file=evalkit.yaml,line=2::")
     assert "Did you mean `watch`?" in repo.comments(pull)[0]
-    step = repo.check(pull, k="two")
+    step = repo.check(pull, k="two", accept="cost steps")
+    assert ["The input `k`" in step.commands[0], "The input `accept`" in step.commands[1]] == [True, True]
     assert (step.code, step.outputs.keys()) == (2, OUTPUTS | {"will-run"})
 
 

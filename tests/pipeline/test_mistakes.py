@@ -5,11 +5,10 @@ import subprocess
 
 import pytest
 
-from tests.project import EVALKIT
-
 from tests.fakes.anthropic import FakeAnthropic
 from tests.fakes.loopback import serve
 from tests.judge.scripted import fair
+from tests.project import EVALKIT
 
 CASES = [{"id": "a", "input": "hi", "checks": [{"type": "contains", "value": "ok"}]}]
 
