@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from hashlib import sha256
+from math import ceil
 
 from evalkit.cases.case import Case, Suite
+from evalkit.config import RunBudget
 from evalkit.gate.baseline import Baseline
 from evalkit.gate.models import model_changed
 from evalkit.gate.plan import SMOKE_SAMPLE, Plan
@@ -60,6 +62,16 @@ def shard_of(plan: Plan, shard: tuple[int, int] | None) -> tuple[Case, ...]:
         return plan.cases
     number, total = shard
     return tuple(sorted(plan.cases, key=lambda case: case.id)[number - 1 :: total])
+
+
+def budget_of(plan: Plan, shard: tuple[int, int] | None) -> RunBudget | None:
+    """A shard gets a share as large as its share of the trials, so that together they keep to the budget."""
+    budget = plan.suite.config.budget.get(plan.set_name)
+    if budget is None or shard is None:
+        return budget
+    share = sum(plan.runs[case.id] for case in shard_of(plan, shard)) / sum(plan.runs.values())
+    shares = {name: limit * share if name == "usd" else ceil(limit * share) for name, limit in budget if limit}
+    return budget.model_copy(update=shares)
 
 
 def _select(suite: Suite, set_name: str, options: Options) -> tuple[Case, ...]:

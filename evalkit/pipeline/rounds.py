@@ -10,7 +10,7 @@ from functools import partial
 
 from evalkit.gate.decide import decide
 from evalkit.gate.decision import Decision
-from evalkit.pipeline.planning import make_plan, shard_of
+from evalkit.pipeline.planning import budget_of, make_plan, shard_of
 from evalkit.pipeline.progress import Progress
 from evalkit.pipeline.start import Start
 from evalkit.reports.run import Context
@@ -36,7 +36,7 @@ class Rounds:
         self._start, self._options, self._log, self._progress = start, start.options, log, progress
         self.plan, self.trials = start.plan, list(start.finished)
         self.gaps = [*start.options.gaps, *start.gaps]
-        self.ledger = Ledger(self.plan.suite.config.budget.get(self.plan.set_name))
+        self.ledger = Ledger(budget_of(self.plan, start.options.shard))
         for trial in (*start.finished, *start.pending):
             self.ledger.spent.add(
                 trial.reply.steps, trial.reply.tokens, (trial.reply.usd or 0) + (trial.judge_usd or 0)
@@ -78,7 +78,7 @@ class Rounds:
         if grown.model_gate and not self.plan.model_gate:
             grows = grown.set_name != self.plan.set_name
             self.plan = grown if grows else replace(self.plan, model_gate=True)
-            self.ledger.budget = self.plan.suite.config.budget.get(self.plan.set_name)
+            self.ledger.budget = budget_of(self.plan, None)
             await self._run(self._planned_jobs(), "since the model has changed")
         if self._options.outgrown and self.plan.accept != "all":
             context = Context(run_id="", ran_at=self._start.journal.ran_at, config="")
@@ -117,7 +117,8 @@ class Rounds:
         self.began = True
         await runner.run(jobs, ungraded)
         if len(self.trials) < expected:
-            raise Trouble(f"The run's budget ended it early: {self.ledger.exhausted}. Raise `budget` and `--resume`.")
+            whose = "This shard's share of the" if self._options.shard else "The run's"
+            raise Trouble(f"{whose} budget ended it early: {self.ledger.exhausted}. Raise `budget` and `--resume`.")
 
     async def _open_runner(self) -> Runner:
         suite, baseline, config = self.plan.suite, self.plan.baseline, self.plan.suite.config

@@ -92,3 +92,9 @@ def test_a_shard_reports_only_its_own_cases(project, agent):
         shown = project.evalkit("run", "--shard", shard, expect=0).stdout
         assert [case["id"] for case in project.run_json()["cases"]] == own
         assert "not run" not in shown + project.read("evalkit-out/report.md")
+
+
+def test_the_shards_together_keep_to_the_budget(project, agent):
+    project.suite(agent, cases(4), budget={"full": {"usd": 2}}, concurrency=1)
+    shown = project.evalkit("run", "--shard", "1/2", expect=3).stdout
+    assert "share of the budget ended it early: $1.25 against a budget of $1" in shown
