@@ -1,0 +1,1 @@
+agent: {command: cat reply.json, model: scripted}
