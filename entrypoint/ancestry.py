@@ -35,7 +35,7 @@ class Ancestry:
                 self.pages = iter(())
             else:
                 self._extend(commit.sha for commit in listed)
-                self.whole = len(listed) < PAGE
+                self.whole = len(listed) < PAGE and not (listed and listed[-1].parents)
         for sha in candidates:
             if self.beyond.get(sha) or not open_question():
                 return

@@ -73,8 +73,13 @@ class Api:
         return True
 
     def get(self, kind: type[Reply], path: str, **query: Any) -> Reply:
+        return self.get_page(kind, path, **query)[0]
+
+    def get_page(self, kind: type[Reply], path: str, **query: Any) -> tuple[Reply, bool]:
+        """Also whether GitHub names a next page, as it may after a short one."""
+        headers, text = self.send("GET", path, **query)
         try:
-            return TypeAdapter(kind).validate_json(self.send("GET", path, **query)[1])
+            return TypeAdapter(kind).validate_json(text), 'rel="next"' in headers.get("link", "")
         except ValidationError:
             raise GitHubTrouble(f"GitHub's answer to GET {path} could not be read") from None
 
@@ -89,9 +94,9 @@ class Api:
 
     def each(self, kind: type[list[Reply]], path: str, pages: int, **query: Any) -> Iterator[Reply]:
         for page in range(1, pages + 1):
-            items = self.get(kind, path, per_page=PAGE, page=page, **query)
+            items, more = self.get_page(kind, path, per_page=PAGE, page=page, **query)
             yield from items
-            if len(items) < PAGE:
+            if len(items) < PAGE and not more:
                 return
 
 

@@ -23,7 +23,10 @@ class Candidate:
 
 
 def trusted(run: WorkflowRun | None) -> bool:
-    return run is not None and run.event in TRUSTED_EVENTS and not (run.display_title or "").startswith(REVIEW_TITLE)
+    if run is None or run.event not in TRUSTED_EVENTS:
+        return False
+    # A push's title is its commit's subject, which may say anything.
+    return run.event == "push" or not (run.display_title or "").startswith(REVIEW_TITLE)
 
 
 class Search:
@@ -40,11 +43,13 @@ class Search:
         self.runs: dict[int, WorkflowRun | None] = {}
         self.branch_runs: list[WorkflowRun] | None = None
         self.unasked: list[WorkflowRun] = []
+        self.turned_down = 0
 
-        first = self._list("actions/artifacts")
+        first, more = self._list("actions/artifacts")
+        size = (more and len(first.artifacts)) or PAGE
         steps = {one.id > other.id for one, other in pairwise(first.artifacts)}
         self.ordered = len(steps) < 2
-        self.unread = list(range(2, -(-first.total_count // PAGE) + 1))
+        self.unread = list(range(2, -(-first.total_count // size) + 1))
         self.seen_since = _oldest(first)  # in an ordered list, all that are newer have been seen
         if steps == {False} and self.unread:  # oldest first
             self.unread.reverse()
@@ -75,13 +80,13 @@ class Search:
     def discard(self, candidate: Candidate) -> None:
         del self.seen[candidate.artifact_id]
 
-    def _list(self, path: str, page: int = 1) -> Artifacts:
-        listed = self.api.get(Artifacts, path, name=self.name, per_page=PAGE, page=page)
+    def _list(self, path: str, page: int = 1) -> tuple[Artifacts, bool]:
+        listed, more = self.api.get_page(Artifacts, path, name=self.name, per_page=PAGE, page=page)
         self.seen |= {artifact.id: artifact for artifact in listed.artifacts}
-        return listed
+        return listed, more
 
     def _turn_page(self) -> None:
-        self.seen_since = _oldest(self._list("actions/artifacts", self.unread.pop(0)))
+        self.seen_since = _oldest(self._list("actions/artifacts", self.unread.pop(0))[0])
 
     def _own(self) -> list[tuple[Artifact, Origin]]:
         """The branch's, newest first. A fork's branch may have the same name."""
@@ -94,7 +99,8 @@ class Search:
 
     def _candidates(self) -> list[Candidate]:
         """Those not yet ruled out."""
-        may_ask = not self.branch_runs and self.left > 0
+        # The branch's runs are this workflow's alone, and a nightly may have a workflow of its own.
+        may_ask = self.left > 0 and not (self.branch_runs and self.turned_down >= ONE_BY_ONE)
         return [
             Candidate(artifact.id, origin.id, origin.head_sha)
             for artifact, origin in self._own()
@@ -111,7 +117,8 @@ class Search:
             if best is None or best.run_id in self.runs:
                 return best
             self.runs[best.run_id] = self.api.find(WorkflowRun, f"actions/runs/{best.run_id}")
-            if sum(not trusted(run) for run in self.runs.values()) == ONE_BY_ONE:
+            self.turned_down += not trusted(self.runs[best.run_id])
+            if self.turned_down == ONE_BY_ONE:
                 self._list_branch_runs()
 
     def _settles(self, best: Candidate) -> bool:

@@ -46,10 +46,12 @@ class Commits:
 
     def changed(self, old: str, new: str, pull: Pull | None = None) -> list[str] | None:
         """Every path that differs, a rename under both names. None if the whole list cannot be had."""
-        if paths := self.checkout.paths("diff", "--name-only", "--no-renames", old, new, "--"):
+        if paths := self.checkout.paths(
+            "diff", "--name-only", "--no-renames", "--ignore-submodules=none", old, new, "--"
+        ):
             return paths
         with suppress(GitHubTrouble):
-            if pull is None:
+            if pull is None or pull.moved_on:  # GitHub lists a pull request's files as they are now
                 compared = self.compare(old, new)
                 if compared and compared.status in ("ahead", "identical") and compared.files is not None:
                     return _names(compared.files) if len(compared.files) < COMPARED_FILES else None
@@ -82,8 +84,11 @@ class Commits:
         return compared.commits[::-1] if compared else []
 
     def read(self, path: str, commit: str) -> bytes | None:
-        if self.checkout.has(commit):
-            return self.checkout.git("cat-file", "blob", f"{commit}:{path}")
+        if self.checkout.paths("ls-tree", commit, "--", path) == []:
+            return None
+        # A partial clone can have the commit and lack the file's content.
+        if (data := self.checkout.git("cat-file", "blob", f"{commit}:{path}")) is not None:
+            return data
         found = self.api.find(Content, f"contents/{quote(path)}", ref=commit)
         if found and found.encoding == "none":
             found = self.api.get(Content, f"git/blobs/{found.sha}")

@@ -36,6 +36,7 @@ class Pull(Payload):
     labels: list[Label] = []
     changed_files: int = 0
     merge_commit_sha: str | None = None
+    moved_on: bool = False  # not GitHub's field: it has had another push since this event
 
 
 class MergeGroup(Payload):
@@ -87,7 +88,7 @@ class Content(Payload):
 class Origin(Payload):
     """The run that an artifact came from."""
 
-    id: int
+    id: int = 0
     repository_id: int | None = None
     head_repository_id: int | None = None
     head_branch: str | None = None

@@ -15,7 +15,7 @@ MERGE_SUBJECT = re.compile(r"Merge pull request #(\d+) |.*\(#(\d+)\)$", re.MULTI
 
 def with_present_labels(api: Api, pull: Pull) -> Pull:
     now = api.find(Pull, f"pulls/{pull.number}")
-    return pull.model_copy(update={"labels": now.labels}) if now else pull
+    return pull.model_copy(update={"labels": now.labels, "moved_on": now.head.sha != pull.head.sha}) if now else pull
 
 
 def merged_pulls(api: Api, branch: str, commits: list[Commit]) -> list[Pull]:

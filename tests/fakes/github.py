@@ -39,6 +39,7 @@ class Exchange:
     login: str = BOT
     status: int = 200
     reply: object = None
+    more: bool = False  # there is a further page
 
 
 @dataclass
@@ -71,7 +72,7 @@ class FakeGitHub:
         self.artifacts, self.issues, self.checks, self.webhooks = [], [], [], []
         self.exchanges, self.faults = [], []
         self.order = reversed  # of the list of artifacts, which GitHub does not promise
-        self.viewer = BOT
+        self.viewer, self.page_size = BOT, 100
 
     def git(self, *arguments, input=None):
         done = subprocess.run(["git", *arguments], cwd=self.path, input=input, capture_output=True)
@@ -121,7 +122,9 @@ class FakeGitHub:
             exchange.status = refusal.status
             return web.json_response({"message": refusal.message}, status=refusal.status, headers=refusal.headers)
         exchange.status = 201 if request.method == "POST" and exchange.template else 200
-        return web.json_response(exchange.reply, status=exchange.status)
+        following = request.url.update_query(page=int(request.query.get("page", 1)) + 1)
+        link = {"Link": f'<{following}>; rel="next"'} if exchange.more else {}
+        return web.json_response(exchange.reply, status=exchange.status, headers=link)
 
     def _fault(self, request):
         for fault in self.faults:
@@ -182,9 +185,10 @@ def found(thing):
     return thing
 
 
-def page(items, exchange):
-    size, number = min(int(exchange.query.get("per_page", 30)), 100), int(exchange.query.get("page", 1))
-    return list(items)[(number - 1) * size : number * size]
+def page(hub, items, exchange):
+    size, number = min(int(exchange.query.get("per_page", 30)), hub.page_size), int(exchange.query.get("page", 1))
+    exchange.more = len(items) > number * size
+    return items[(number - 1) * size : number * size]
 
 
 def checked_body(exchange):
@@ -204,8 +208,8 @@ def user(hub, exchange):
 @route("GET", "actions/runs/{run_id}/artifacts")
 def artifacts(hub, exchange, run_id=None):
     named = [each for each in hub.order(hub.artifacts) if exchange.query.get("name") in (None, each["name"])]
-    named = [each for each in named if run_id in (None, each["workflow_run"]["id"])]
-    return {"total_count": len(named), "artifacts": page(named, exchange)}
+    named = [each for each in named if run_id in (None, each["workflow_run"].get("id"))]
+    return {"total_count": len(named), "artifacts": page(hub, named, exchange)}
 
 
 @route("GET", "actions/artifacts/{artifact_id}/{archive_format}")
@@ -225,12 +229,13 @@ def run(hub, exchange, run_id):
 def runs(hub, exchange, workflow=None):
     wanted = exchange.query["branch"], exchange.query["event"]
     matching = [each for each in reversed(hub.runs.values()) if (each["head_branch"], each["event"]) == wanted]
-    return {"total_count": len(matching), "workflow_runs": page(matching, exchange)}
+    matching = [each for each in matching if each["path"].endswith(workflow or "")]
+    return {"total_count": len(matching), "workflow_runs": page(hub, matching, exchange)}
 
 
 @route("GET", "commits")
 def history(hub, exchange):
-    return page(hub.commits(exchange.query["sha"]), exchange)
+    return page(hub, hub.commits(exchange.query["sha"]), exchange)
 
 
 @route("GET", "commits/{ref}")
@@ -273,7 +278,7 @@ def blob(hub, exchange, sha):
 def pulls(hub, exchange):
     wanted = exchange.query["state"], exchange.query["base"]
     matching = [pull for pull in reversed(hub.pulls.values()) if (pull["state"], pull["base"]["ref"]) == wanted]
-    return page(matching, exchange)
+    return page(hub, matching, exchange)
 
 
 @route("GET", "pulls/{pull_number}")
@@ -284,12 +289,12 @@ def pull(hub, exchange, number):
 @route("GET", "pulls/{pull_number}/files")
 def pull_files(hub, exchange, number):
     pull = found(hub.pulls.get(number))
-    return page(hub.files(pull["base"]["ref"], pull["head"]["sha"])[:3000], exchange)
+    return page(hub, hub.files(pull["base"]["ref"], pull["head"]["sha"])[:3000], exchange)
 
 
 @route("GET", "issues/{issue_number}/comments")
 def comments(hub, exchange, number):
-    return page(hub.comments.get(number, []), exchange)
+    return page(hub, hub.comments.get(number, []), exchange)
 
 
 @route("POST", "issues/{issue_number}/comments")
@@ -306,7 +311,9 @@ def edit_comment(hub, exchange, comment_id):
 
 @route("GET", "issues")
 def issues(hub, exchange):
-    return page([each for each in reversed(hub.issues) if exchange.query["state"] in ("all", each["state"])], exchange)
+    return page(
+        hub, [each for each in reversed(hub.issues) if exchange.query["state"] in ("all", each["state"])], exchange
+    )
 
 
 @route("POST", "issues")

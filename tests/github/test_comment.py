@@ -28,7 +28,9 @@ def write(hub, waits):
     return write
 
 
-def test_ours_is_the_150th_and_others_copy_its_marker(hub, write):
+@pytest.mark.parametrize("page_size", [100, 30])
+def test_ours_is_the_150th_and_others_copy_its_marker(hub, write, page_size):
+    hub.page_size = page_size
     write("first")
     ours = hub.comments[1].pop()
     hub.comment(1, ours["body"], "mallory")

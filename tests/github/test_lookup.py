@@ -101,6 +101,44 @@ def test_a_baseline_out_of_reach_is_not_taken_for_none(repo, hub, look):
     assert look() is None
 
 
+def test_a_short_page_is_not_taken_for_the_last(repo, hub, look):
+    first, hub.page_size = repo.tip(), 3
+    for sha in grow(repo, 4):
+        repo.upload(sha, "pull_request", fork=True)
+    assert look().commit == first
+
+
+def test_a_long_list_out_of_order_still_yields_another_workflows_nightly(repo, hub, look):
+    for sha in grow(repo, 2):
+        hub.start_run("push", sha)
+    for _ in range(400):
+        hub.upload(hub.runs[1000], b"", expired=True)
+    hub.runs[repo.upload(sha, "schedule")["workflow_run"]["id"]]["path"] = ".github/workflows/nightly.yml"
+    hub.artifacts[-3:-1] = hub.artifacts[-2:-4:-1]
+    assert look().commit == sha
+
+
+def test_a_push_is_titled_by_its_commit_which_marks_nothing(repo, look):
+    sha = repo.commit({})
+    repo.upload(sha, title="evalkit review: add our labels")
+    assert look().commit == sha
+
+
+def test_an_artifact_of_unknown_origin_is_passed_over(repo, look):
+    first = repo.tip()
+    repo.upload(repo.commit({}))["workflow_run"] = {}
+    assert look().commit == first
+
+
+def test_a_committed_file_that_a_partial_clone_lacks_is_asked_of_github(repo, hub, tmp_path):
+    sha = repo.commit({"baselines/baseline.json": "{}"})
+    repo.git("config", "uploadpack.allowFilter", "true")
+    repo.git("clone", "-q", "--no-checkout", "--filter=blob:none", repo.path.as_uri(), tmp_path / "partial")
+    checkout = Checkout(tmp_path / "partial")
+    checkout.git("remote", "set-url", "origin", "gone")  # as when the checkout keeps no credentials
+    assert Commits(checkout, Api(hub.url, TOKEN, REPOSITORY)).read("baselines/baseline.json", sha) == b"{}"
+
+
 def test_a_baseline_far_behind_is_found(repo, look):
     first = repo.tip()
     grow(repo, 450)

@@ -2,6 +2,8 @@
 
 import pytest
 
+from entrypoint.checkout import Checkout
+from entrypoint.commits import Commits
 from entrypoint.watch import idle_patterns, touches
 from evalkit.cases.load import load_suite
 from tests.github.repository import prompt
@@ -76,6 +78,21 @@ def test_a_push_whose_run_was_replaced_is_caught_by_the_next_and_stays_red_when_
     step = repo.on("push")
     assert (step.verdict, step.baseline["cases"]["refunds"]["open"]) == ("regression", True)
     assert repo.rerun(step).verdict == "regression"
+
+
+def test_a_rerun_does_not_take_the_files_of_a_later_commit_for_its_own(repo):
+    pull = repo.open_pull({"README.md": "More.", **prompt("refunds")})
+    step = repo.check(pull, plan_only="true")
+    repo.update(pull, prompt())
+    assert repo.rerun(step).outputs["will-run"] == "true"
+
+
+def test_a_submodule_counts_though_git_is_told_to_ignore_it(repo):
+    old = repo.commit({".gitmodules": '[submodule "kit"]\npath = kit\nurl = ../kit\nignore = all\n'})
+    repo.write("README.md", "More.")
+    repo.git("update-index", "--add", "--cacheinfo", f"160000,{old},kit", "README.md")
+    repo.git("commit", "-q", "-m", "Add the kit")
+    assert Commits(Checkout(repo.path), None).changed(old, repo.tip()) == ["README.md", "kit"]
 
 
 def test_a_push_that_graded_nothing_hides_nothing_from_the_next(repo):
