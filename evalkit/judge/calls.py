@@ -13,6 +13,8 @@ from evalkit.judge.questions import Question
 from evalkit.judge.verdicts import NoVerdict, Verdict, read_verdict
 from evalkit.trials.tally import Ledger
 
+UNCOUNTED = "Some of the judge's verdicts came with no count of tokens, so the run's cost leaves them out."
+
 
 @dataclass(slots=True)
 class Call:
@@ -40,6 +42,8 @@ class Books:
     def check_budget(self) -> None:
         if past := self.ledger.exhausted:
             raise NoVerdict(f"the run's budget is spent ({past})", ask_again=False)
+        if (budget := self.ledger.budget) and (budget.usd or budget.tokens) and UNCOUNTED in self.ledger.notes:
+            raise NoVerdict("the run's budget cannot be kept, since its server counts no tokens", ask_again=False)
 
     def enter(self, call: Call, message: dict[str, Any], *, batch: bool = False) -> None:
         usd = None
@@ -53,6 +57,8 @@ class Books:
             call.result = none
         else:
             self.cache.put(call.key, Cached(verdict=call.result, usd=usd))
+            if not usage:
+                self.ledger.notes.add(UNCOUNTED)
 
 
 def total(costs: Iterable[float | None]) -> float | None:

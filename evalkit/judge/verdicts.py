@@ -52,7 +52,7 @@ def read_verdict(message: dict[str, Any], scale: Scale) -> Verdict:
         raise NoVerdict(STOPS.get(stop, f"it stopped with `{stop}`"))
     text = _last_text(message.get("content"))
     try:
-        fields = json.loads(text.removeprefix("```json").strip("`"))
+        fields = json.loads(text.removeprefix("```json").strip("`"), object_pairs_hook=_each_once)
     except (ValueError, RecursionError):
         fields = None
     if not isinstance(fields, dict):
@@ -66,6 +66,14 @@ def read_verdict(message: dict[str, Any], scale: Scale) -> Verdict:
             raise NoVerdict(f"its reply has an invalid `{field}`: {text}")
     evidence, reason = (fields[field].encode(errors="replace").decode() for field in ("evidence", "reason"))
     return Verdict(result=fields[name], confident=fields["confidence"] == "high", evidence=evidence, reason=reason)
+
+
+def _each_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """`json` keeps the last of two equal keys, and a quotation that was not escaped can supply it."""
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        raise NoVerdict("its reply gives a field twice")
+    return fields
 
 
 def _last_text(content: object) -> str:

@@ -49,6 +49,7 @@ def test_the_strong_model_decides_fails_and_doubtful_passes(project, server, sma
         (Answer([]), 2, "empty"),
         ('{"reason": "fine"}', 2, "no `verdict`"),
         (verdict("pass").replace('"pass"', "true"), 2, "invalid `verdict`"),
+        (verdict("fail").replace("}", ', "verdict": "pass"}'), 2, "twice"),
         (Failure(429), 5, "429"),
         (Failure(529), 5, "529"),
         (Failure(401, "invalid key dummy-key-for-tests"), 1, "401 (authentication_error: invalid key [redacted])"),
@@ -249,3 +250,10 @@ def test_the_prompt_spells_out_the_schema_for_a_server_that_drops_it(project, se
     for name, field in body["output_config"]["format"]["schema"]["properties"].items():
         assert f"`{name}`" in told
         assert all(f'"{word}"' in told for word in field.get("enum", ()))
+
+
+def test_a_server_that_counts_no_tokens_cannot_spend_past_the_budget(project, server):
+    server.script = [say(verdict("pass"), usage=None)]
+    trials = grade(project, ["At four.", "At five."], ledger=Ledger(RunBudget(usd=1)), concurrency=1)
+    assert [trial.outcome for trial in trials] == ["pass", "error"]
+    assert "budget cannot be kept" in trials[1].checks[0].message
