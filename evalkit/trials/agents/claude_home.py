@@ -16,6 +16,8 @@ from evalkit.skills.library import claude_project, read_skill, skill_files, skil
 FOLDERS = ("agents", "commands", "hooks", "output-styles", "rules")
 SERVERS = "mcp.json"
 PROJECT_DIR = re.compile(r'\$\{?CLAUDE_PROJECT_DIR\}?(?=(\\")?/\.claude/)')
+ROOTED_RULE = re.compile(r'(?<="(?:Read|Edit)\()(?=/[^/])')
+IMPORT = re.compile(r"(?<!\S)@((?:\\ |[^\s#])+)")
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class ClaudeHome:
         folders |= {f"skills/{name}": file.parent for name, file in skills.items()}
         texts = {f"skills/{name}/SKILL.md": read_skill(file).text for name, file in skills.items()}
         for name in ("CLAUDE.md", "AGENTS.md"):
-            if found := [read_text(folder / name) for folder in (project, own) if (folder / name).is_file()]:
+            if found := [_memory(folder / name) for folder in (project, own) if (folder / name).is_file()]:
                 texts[name] = "\n\n".join(found)
         if not isinstance(servers := _settings(project / ".mcp.json").get("mcpServers", {}), dict):
             fix = "Give each server under its name."
@@ -50,11 +52,24 @@ class ClaudeHome:
             shutil.copytree(source, own / name, ignore=shutil.ignore_patterns("evals"), ignore_dangling_symlinks=True)
         # A hook's script is found from the project's folder, which the workspace is not.
         settings = PROJECT_DIR.sub("${HOME}", json.dumps(self.settings))
+        # In a rule, `/src` starts from the settings' own place, and `//src` from the root of the disk.
+        settings = ROOTED_RULE.sub(lambda _: "/" + json.dumps(str(workdir))[1:-1], settings)
         servers = {name: _placed(server, self.project, workdir) for name, server in self.servers.items()}
         written = self.texts | {"settings.json": settings, SERVERS: json.dumps({"mcpServers": servers})}
         for name, text in written.items():
             (own / name).unlink(missing_ok=True)
             (own / name).write_text(text, encoding="utf-8")
+
+
+def _memory(file: Path) -> str:
+    """An `@path` import starts from the file that holds it, and this text is moved."""
+
+    def place(found: re.Match[str]) -> str:
+        if found[1].startswith("/") or not os.path.isfile(file.parent / found[1].replace("\\ ", " ")):
+            return found[0]
+        return "@" + str(file.parent).replace(" ", "\\ ") + "/" + found[1]
+
+    return IMPORT.sub(place, read_text(file))
 
 
 def _settings(file: Path) -> dict[str, Any]:
