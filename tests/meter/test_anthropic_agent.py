@@ -119,3 +119,14 @@ def test_the_example_agent_runs_on_the_api_by_its_config_alone(project, provider
     assert "error" not in {trial["outcome"] for trial in project.trials()}
     assert fake.requests[0]["system"] == project.read("examples/support/prompt.md")
     assert "There is no order 0" in tool_results(fake.requests[-1])[0]["content"]
+
+
+def test_a_failed_schema_is_asked_again_and_nothing_half_made_is_run_or_sent_back(project, provider):
+    failed, whole, refused = (use("refund", {"order_id": order}) for order in "123")
+    failed.stop_reason, refused.stop_reason = "schema_enforcement_failed", "refusal"
+    whole.content.insert(0, {"type": "text", "text": ""})
+    fake = provider([failed, whole, refused, "Done."])
+    project.suite(loop(project), [case()])
+    project.evalkit("run", "-k", 1, expect=0)
+    assert len(fake.requests) == 3
+    assert [turn["content"] for turn in fake.requests[-1]["messages"][1::2]] == [whole.content[1:]]

@@ -38,7 +38,12 @@ class Conversation:
         self.messages += messages[-1:] if self.messages else messages  # our own copy has the tool calls too
         for _ in range(self.config.max_turns):
             answer = await self._ask()
-            content = [block.to_dict() for block in answer.content]
+            if answer.stop_reason == "schema_enforcement_failed":  # the API asks that it be sent again
+                continue
+            # The API can give an empty text block, and takes none back.
+            content = [block.to_dict() for block in answer.content if block.type != "text" or block.text.strip()]
+            if answer.stop_reason == "refusal":  # it may have cut a tool call short
+                content = [block for block in content if block["type"] != "tool_use"]
             if content:
                 self.messages.append({"role": "assistant", "content": content})
             if answer.stop_reason in CUT_OFF:
