@@ -58,6 +58,8 @@ def describe(error: BaseException) -> dict[str, Any]:
     while cause is not None and len(causes) < 10:
         response = getattr(cause, "response", None)
         statuses = [getattr(holder, key, None) for holder in (cause, response) for key in ("status_code", "status")]
+        if isinstance(response, dict):  # botocore's
+            statuses.append(response.get("ResponseMetadata", {}).get("HTTPStatusCode"))
         headers = getattr(response, "headers", None) or getattr(cause, "headers", None)
         causes.append(
             {
@@ -66,7 +68,9 @@ def describe(error: BaseException) -> dict[str, Any]:
                 "retry_after": headers.get("retry-after") if headers and hasattr(headers, "get") else None,
             }
         )
-        cause = cause.__cause__ or cause.__context__
+        # A task group wraps what its first task raised.
+        grouped = getattr(cause, "exceptions", ()) if type(cause).__name__.endswith("ExceptionGroup") else ()
+        cause = grouped[0] if grouped else cause.__cause__ or cause.__context__
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename != __file__]
     own = [frame for frame in frames if frame.filename.startswith(PROJECT) and "-packages" not in frame.filename]
     place = f" ({os.path.relpath(own[-1].filename, PROJECT)}, line {own[-1].lineno})" if own else ""

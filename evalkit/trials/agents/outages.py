@@ -11,10 +11,11 @@ RATE_LIMITS = (429, 529)
 PROVIDERS = ("anthropic.", "openai.", "google.genai.", "litellm.", "botocore.", "mistralai.", "groq.", "cohere.")
 SDK_ERRORS = {"RateLimitError": 429, "OverloadedError": 529, "APIConnectionError": 503, "APITimeoutError": 503}
 NO_CONNECTION = {"ConnectionError", "ConnectError", "ConnectTimeout", "ClientConnectorError", "EndpointConnectionError"}
-NO_CONNECTION |= {"ConnectionRefusedError", "URLError"}
-# How Python and Node print an SDK's uncaught exception.
+NO_CONNECTION |= {"ConnectionRefusedError", "URLError", "RemoteProtocolError"}
+# How Python and Node print an SDK's uncaught exception. Within a group of them, it follows a bar.
 UNCAUGHT = re.compile(
-    r"^(?P<module>[\w.]+\.)?(?P<name>\w*(?:Error|Exception))\b:?(?: Error code:| HTTP Error)? ?(?P<status>\d{3}\b)?",
+    r"^(?: +\| )?(?P<module>[\w.]+\.)?(?P<name>\w*(?:Error|Exception))\b"
+    r":?(?: Error code:| HTTP Error)? ?(?P<status>\d{3}\b)?",
     re.M,
 )
 
@@ -32,6 +33,8 @@ def blame(reason: str, causes: list[dict[str, Any]]) -> Trouble | AgentFailure:
         names = {kind.rpartition(".")[2] for kind in cause["classes"]}
         from_provider = any(kind.startswith(PROVIDERS) for kind in cause["classes"])
         status = cause["status"] or next((SDK_ERRORS[name] for name in names if name in SDK_ERRORS), 0)
+        if from_provider and "APIStatusError" in names and status in (0, 200):  # it broke off a stream
+            status = 529
         offline = names & NO_CONNECTION and not status and "BrokenPipeError" not in names
         if status in OUTAGE_STATUSES or offline or (from_provider and status >= 500):
             return status_trouble(reason, status, cause.get("retry_after"))
