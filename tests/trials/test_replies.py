@@ -38,6 +38,18 @@ def test_history_that_the_agent_was_given_is_not_its_doing():
     assert (reply.steps, reply.tool_calls) == (1, [])
 
 
+def test_nor_is_history_that_ends_in_a_tools_result():
+    for messages, sent in ((OPENAI, OPENAI[1:-1]), (ANTHROPIC, ANTHROPIC[:-1])):
+        reply = parse_reply({"output": "", "messages": messages}, sent)
+        assert (reply.steps, reply.tool_calls) == (1, [])
+
+
+def test_a_trace_of_model_calls_hides_no_tool_and_no_cost():
+    calls = [{"type": "custom", "custom": {"name": "pay", "input": "7"}, "usd": 0.25}]
+    reply = parse_reply({"output": "", "trace": [{"kind": "model", "usd": 1}], "messages": OPENAI, "tool_calls": calls})
+    assert ([call.name for call in reply.tool_calls], reply.steps, reply.usd) == (["track", "pay"], 1, 1.25)
+
+
 def test_a_call_given_twice_counts_once_and_one_given_once_is_kept():
     trace = [{"kind": "tool", "name": "track"}]
     reply = parse_reply({"output": "", "trace": trace, "tool_calls": [{"name": "track"}, {"name": "pay"}]})

@@ -19,7 +19,7 @@ def text_of(content: Any) -> str:
 
 def tool_call(call: dict[str, Any]) -> ToolEvent:
     """A call in evalkit's, Anthropic's or OpenAI's spelling. Raises ValueError."""
-    body = call["function"] if isinstance(call.get("function"), dict) else call
+    body = next((call[key] for key in ("function", "custom") if isinstance(call.get(key), dict)), call)
     if not isinstance(body.get("name"), str):
         raise ValueError("a tool call has no name")
     arguments = body.get("input", body.get("arguments", body.get("args")))

@@ -10,6 +10,7 @@ from evalkit.config import Price
 from evalkit.prices import cost, tokens
 from evalkit.trials.agents.base import AgentFailure, Trouble
 from evalkit.trials.agents.chat import events_from_messages, text_of, tool_call
+from evalkit.trials.agents.conversation import as_messages
 from evalkit.trials.record import Event, ModelEvent, Reply, ToolEvent, UserEvent, as_text
 
 Field = TypeVar("Field")
@@ -35,12 +36,13 @@ def parse_reply(data: Any, sent: Input = "") -> Reply:
 
 def _read(data: dict[str, Any], sent: Input) -> Reply:
     events, messages, calls = (_objects(data, key) for key in ("trace", "messages", "tool_calls"))
-    if events or not messages:
-        trace = [event for event in map(_event, events or ()) if event]
-    else:
-        trace = _after(sent, events_from_messages(messages))
+    trace = [event for event in map(_event, events or ()) if event]
+    if messages and not any(isinstance(event, ToolEvent) for event in trace):
+        # Beside a trace of model calls alone, the messages are still the record of the tools.
+        trace += [event for event in _after(sent, messages) if not events or isinstance(event, ToolEvent)]
+    tools_priced = any(isinstance(event, ToolEvent) and event.usd for event in trace)
     if calls:
-        trace += _untraced(calls, trace) if trace else map(tool_call, calls)
+        trace += _untraced(calls, trace)
     reply = Reply(output=data["output"], trace=trace, tools_recorded=(events, messages, calls) != (None, None, None))
     steps = [event for event in trace if isinstance(event, ModelEvent)]
     reply.steps, reply.tokens, reply.usd = _count(data, "steps"), _count(data, "tokens"), _amount(data, "usd")
@@ -50,7 +52,8 @@ def _read(data: dict[str, Any], sent: Input) -> Reply:
         named = Counter(step.model for step in steps if step.model)
         reply.model = reply.model or max(named, key=named.__getitem__, default=None)
     if reply.usd is None and (events or calls):
-        costs = [usd for event in events or calls or () if (usd := _amount(event, "usd")) is not None]
+        charged = [*(events or ()), *(calls if calls and not tools_priced else ())]
+        costs = [usd for event in charged if (usd := _amount(event, "usd")) is not None]
         reply.usd = sum(costs) if costs and not any(step.usage and step.usd is None for step in steps) else None
     if reply.tokens is None and steps and all(step.usage for step in steps):
         reply.tokens = sum(tokens(step.usage or {}) for step in steps) or None
@@ -74,9 +77,7 @@ def _event(data: dict[str, Any]) -> Event | None:
             usage, text = _typed(data, "usage", dict), text_of(data.get("text")) or None
             return ModelEvent(model=_typed(data, "model", str), usage=usage, usd=_amount(data, "usd"), text=text)
         case "tool":
-            event = tool_call(data)
-            event.usd = _amount(data, "usd")
-            return event
+            return _tool(data)
         case "user":
             return UserEvent(text=text_of(data.get("text")))
         case str(kind) if "tool" not in kind.lower():  # a misspelt tool event must not vanish
@@ -84,17 +85,27 @@ def _event(data: dict[str, Any]) -> Event | None:
     raise ValueError(f"a trace event's kind is {data.get('kind')!r}, not 'model' or 'tool'")
 
 
+def _tool(data: dict[str, Any]) -> ToolEvent:
+    event = tool_call(data)
+    event.usd = _amount(data, "usd")
+    return event
+
+
 def _untraced(calls: list[dict[str, Any]], trace: list[Event]) -> list[ToolEvent]:
     traced = Counter(event.name for event in trace if isinstance(event, ToolEvent))
     untraced = []
-    for event in map(tool_call, calls):
+    for event in map(_tool, calls):
         traced[event.name] -= 1
         if traced[event.name] < 0:
             untraced.append(event)
     return untraced
 
 
-def _after(sent: Input, events: list[Event]) -> list[Event]:
+def _after(sent: Input, messages: list[dict[str, Any]]) -> list[Event]:
+    given, said = ([m for m in each if m.get("role") != "system"] for each in (as_messages(sent), messages))
+    if said[: len(given)] == given:  # it may end in a tool's result, and so not in a user's text
+        return events_from_messages(said[len(given) :])
+    events = events_from_messages(messages)
     texts = [sent] if isinstance(sent, str) else [text_of(m.get("content")) for m in sent if m.get("role") == "user"]
     asked = list(filter(None, texts))
     heard = [(place, event.text) for place, event in enumerate(events) if isinstance(event, UserEvent)][: len(asked)]
