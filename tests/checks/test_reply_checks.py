@@ -130,6 +130,11 @@ def test_arguments_may_be_reported_as_json_text():
     assert "which it must not" in fault("no_tool_called, name: pay, arguments: {order: 7}", trace=trace)
 
 
+def test_arguments_that_were_not_reported_are_not_ruled_out():
+    with pytest.raises(MissingEvidence, match="`pay` was reported with no `input`"):
+        fault("no_tool_called, name: pay, arguments: {order: 7}", trace=[ToolEvent(name="pay")])
+
+
 @pytest.mark.parametrize("figure", ["steps", "usd"])
 def test_a_figure_that_was_not_reported_is_not_zero(figure):
     with pytest.raises(MissingEvidence, match=f"reported no `{figure}`"):

@@ -125,6 +125,17 @@ def test_an_endpoint_that_is_described_wrongly(project, changes, code, words):
     assert words in done.stdout + done.stderr
 
 
+@pytest.mark.parametrize(("path", "code"), [("$.actions[*].tool", 0), ("$.action[*].tool", 3)])
+def test_a_path_to_a_list_that_is_not_there_is_no_record_of_tools(project, path, code):
+    async def agent(request):
+        return web.json_response({"text": "ok", "actions": []})
+
+    with serve(agent) as url:
+        http = {"url": url, "reply": {"output": "$.text", "tool_calls": path}}
+        project.suite({"http": http}, cases("a", must_not_call="pay"))
+        project.evalkit("run", "-k", 1, expect=code)
+
+
 def test_a_server_that_holds_the_port_already_is_not_mistaken_for_the_agent(project):
     with serve(web.Application()) as url:
         project.suite({"http": endpoint(url=url)}, cases("a"))

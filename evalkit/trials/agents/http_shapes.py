@@ -40,7 +40,7 @@ class Shapes:
         reply = {"output": data} if "output" not in self._reply else {}
         for field, query in self._reply.items():
             found = query.findall(data) if isinstance(data, dict | list) else [data] * (str(query) == "$")
-            if field in LIST_FIELDS and (found or not _singular(query)):
+            if field in LIST_FIELDS and (found or _has_container(query, data)):
                 reply[field] = found[0] if len(found) == 1 and isinstance(found[0], list | None) else found
             elif found:
                 reply[field] = _one(field, found)
@@ -76,6 +76,16 @@ class Shapes:
 
 def _singular(query: Query) -> bool:
     return isinstance(query, jsonpath.JSONPath) and query.singular_query()
+
+
+def _has_container(query: Query, data: Any) -> bool:
+    """Whether `$.actions[*].tool` matches nothing for want of actions. With no `$.actions`, nothing is known."""
+    if _singular(query) or not isinstance(data, dict | list):
+        return False
+    if not isinstance(query, jsonpath.JSONPath):
+        return True
+    parents = (jsonpath.JSONPath(env=query.env, segments=query.segments[:end]) for end in range(len(query.segments)))
+    return all(parent.findall(data) for parent in parents if parent.singular_query())
 
 
 def _one(field: str, found: list[Any]) -> Any:

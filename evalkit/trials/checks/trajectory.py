@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from evalkit.strict import Data, Mistake, Names
-from evalkit.trials.checks.base import Check, Evidence, Needs
+from evalkit.trials.checks.base import Check, Evidence, MissingEvidence, Needs
 from evalkit.trials.checks.matching import Word, as_json, parsed, same
 from evalkit.trials.record import ToolEvent
 
@@ -104,6 +104,8 @@ class NoToolCalled(ToolCheck):
     async def fault(self, evidence: Evidence) -> str | None:
         named = [call for call in evidence.reply.tool_calls if not self.name or call.name in self.name]
         if not (calls := _matching(named, self.arguments)):
+            if bare := [call for call in named if call.input is None]:
+                raise MissingEvidence(f"the call of {_distinct(bare)} was reported with no `input`")
             return None
         given = f" with {as_json(calls[0].input)}" if calls[0].input else ""
         return f"called `{calls[0].name}`{given}, which it must not"
