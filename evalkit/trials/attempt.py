@@ -100,21 +100,23 @@ class Attempts:
             trial.seconds = round(monotonic() - started, 4)
             for said in replies:
                 price_usage(said, self.config.prices)
-            trial.reply = reply = tally.fill(join(replies, case.turns))
+            trial.reply = tally.fill(join(replies, case.turns))
+            # Turn by turn, since one that gives no figure leaves the total unknown, but not the others unspent.
+            spent = Spent()
+            for said in [trial.reply] if tally.spent.steps else replies:
+                spent.add(said.steps, said.tokens, said.usd)
             if not tally.in_ledger:
-                self.ledger.spent.add(reply.steps, reply.tokens, reply.usd)
-        failure = _failure(case, reply, tally, failure)
+                self.ledger.spent.add(spent.steps, spent.tokens, spent.usd)
+        failure = _failure(case, spent, tally, failure)
         trial.answered = bool(replies or tally.stop)
         return failure
 
 
-def _failure(case: Case, reply: Reply, tally: Tally, failure: str | None) -> str | None:
+def _failure(case: Case, spent: Spent, tally: Tally, failure: str | None) -> str | None:
     if tally.stop and tally.stop.cause == "run_budget":
         raise OutOfBudget
-    if case.budget:
-        past = Spent(reply.steps or 0, reply.tokens or 0, reply.usd or 0).past(case.budget)
-        if past := (tally.stop.detail if tally.stop and tally.stop.cause == "budget" else past):
-            return f"The agent passed its budget: {past}."
+    if past := (tally.stop.detail if tally.stop and tally.stop.cause == "budget" else spent.past(case.budget)):
+        return f"The agent passed its budget: {past}."
     if tally.stop:
         return None
     if failure and tally.outage:

@@ -18,8 +18,8 @@ from evalkit.trials.record import Trial
 MASK = "[redacted]"
 SHORTEST = 6  # a shorter value would mask ordinary words
 SECRET_NAME = re.compile(
-    r"TOKEN(?!S|IZ)|SECRET|PASSW(OR)?D|PASSPHRASE|CREDENTIAL|APIKEY|WEBHOOK|BEARER"
-    r"|(^|[_-])(KEY|PASS|PAT|AUTH|AUTHORIZATION|COOKIE|DSN)($|[_-])|_PWD$",
+    r"TOKEN(?!S|IZ)|SECRET|PASSW(OR)?D|PASSPHRASE|CREDENTIAL|(API|ACCESS|PRIVATE)(KEY|[_-]KEYS)|WEBHOOK|BEARER"
+    r"|(^|[_-])(KEY|JWT|PASS|PAT|AUTH|AUTHORIZATION|COOKIE|DSN)($|[_-])|_PWD$",
     re.IGNORECASE,
 )
 NAMES_A_PLACE = re.compile(r"_(FILE|PATH|DIR|SOCK)$", re.IGNORECASE)
@@ -42,7 +42,11 @@ class Redactor:
     def for_suite(cls, suite: Suite) -> Self:
         agent = suite.config.agent
         environ = os.environ | agent_environment(agent, None)
-        secrets = [*_secrets_in(os.environ), *_secrets_in(environ)]
+        secrets = [
+            *_secrets_in(os.environ),
+            *_secrets_in(environ),
+            os.environ.get(suite.config.judge.key_env or "", ""),
+        ]
         secrets += [secret for case in suite.cases if case.env for secret in _secrets_in(case.env)]
         if endpoint := endpoint_of(agent):
             url = expand(endpoint.url, environ)
@@ -91,5 +95,6 @@ def _forms(secret: str) -> Iterator[str]:
     """The value as programs commonly print it."""
     secret = secret.encode(errors="replace").decode()
     yield from (secret, json.dumps(secret)[1:-1], repr(secret)[1:-1], quote(secret, safe=""))
+    yield json.dumps(secret, ensure_ascii=False)[1:-1]
     yield b64encode(secret.encode()).decode().rstrip("=")
     yield from (line for line in secret.splitlines() if len(line) >= 16)  # a diff breaks up a key of many lines

@@ -39,6 +39,8 @@ def test_how_each_ending_is_counted(project):
         "tempfail": ("sys.exit(75)", "error", "75"),
         "reports-error": ("print(json.dumps({'error': 'overloaded'}))", "error", "overloaded"),
         "sdk-429": ("sys.exit('anthropic.RateLimitError: Error code: 429 - slow down')", "error", "429"),
+        "in-a-group": ("sys.exit('    | anthropic.RateLimitError: Error code: 429')", "error", "429"),
+        "mid-stream": ("sys.exit('anthropic.APIStatusError: {overloaded_error}')", "error", "overloaded"),
         "offline": ("sys.exit('urllib.error.URLError: <urlopen error [Errno 111]>')", "error", "URLError"),
         "urllib-503": ("sys.exit('urllib.error.HTTPError: HTTP Error 503: Busy')", "error", "503"),
         "urllib-404": ("sys.exit('urllib.error.HTTPError: HTTP Error 404: Not Found')", "fail", "404"),
@@ -147,6 +149,14 @@ def test_secrets_reach_no_file_and_githubs_reach_no_agent(project):
     assert not [line for line in log.splitlines() if line.lstrip().startswith("::")]
 
 
+def test_the_judges_key_and_lists_of_keys_are_secrets_too(project):
+    env = {"GRADER": "7f3a-judge", "API_KEYS": "7f3a-1,7f3a-2", "SESSION_JWT": '7f3a"é!'}
+    agent = project.script(f"print(json.dumps(dict(output=[os.environ[name] for name in {list(env)}])))")
+    project.suite(agent, [case()], judge={"key_env": "GRADER"})
+    project.evalkit("run", "-k", 1, env=env, expect=1)
+    assert "7f3a" not in project.read("evalkit-out/trials.jsonl")
+
+
 @pytest.mark.parametrize(("reports", "outcome"), [("False", "error"), ("request['trial'] == 2", "pass")])
 def test_no_tool_called_needs_an_agent_that_reports_tools(project, reports, outcome):
     agent = project.script(f"print(json.dumps({{'output': 'ok', 'tool_calls': [] if {reports} else None}}))")
@@ -154,6 +164,13 @@ def test_no_tool_called_needs_an_agent_that_reports_tools(project, reports, outc
     project.evalkit("run", "-k", 3, expect=0 if outcome == "pass" else 3)
     assert [trial["outcome"] for trial in project.trials()] == [outcome] * 3
     assert "pending.jsonl" not in os.listdir(project.path / "evalkit-out")
+
+
+def test_a_turn_that_reports_no_cost_does_not_lift_the_budget(project):
+    agent = project.script("print(json.dumps({'output': 'ok', 'usd': None if request['input'] == 'one' else 2}))")
+    project.suite(agent, [case(input="one", turns=["two"], budget={"usd": 1})])
+    project.evalkit("run", "-k", 1, expect=1)
+    assert "$2 against a budget of $1" in project.trials()[0]["reason"]
 
 
 def test_turns_are_one_conversation_that_checks_see_whole(project):
