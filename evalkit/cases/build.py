@@ -77,14 +77,14 @@ class CaseFile:
             return
         document, before = document.given(), len(self.problems)
         # Each part is read even if another is wrong, so that every problem is listed at once.
-        checks = self._checks(_written_checks(document))
-        fixture = self._fixture(document)
+        form = None
         try:
             form = validate(CaseForm, document, SPELLINGS)
         except InvalidInput as invalid:
             self.problems += invalid.problems
-            return
-        if len(self.problems) > before:
+        checks = self._checks(_written_checks(document, with_limits=form is not None))
+        fixture = self._fixture(document)
+        if form is None or len(self.problems) > before:
             return
         for place, input, loads in _prompts(form, document):
             own = checks
@@ -203,14 +203,14 @@ def _written_id(case: Document) -> list[tuple[str, int]]:
     return [(str(id), case.line)] if id else []
 
 
-def _written_checks(case: Document) -> list[Document]:
-    """In one order, whatever that of the keys. A value of the wrong shape is left for CaseForm to report."""
+def _written_checks(case: Document, with_limits: bool) -> list[Document]:
+    """In one order, whatever that of the keys. A wrong shape or limit is left for CaseForm to report."""
     checks: list[Document] = []
     for key in ("checks", "graders"):
         if isinstance(case.value.get(key), list):
             checks += case[key].entries()
     for key, (check, filled) in SHORTHANDS.items():
-        if key in case.value:
+        if key in case.value and (with_limits or not key.startswith("max_")):
             entries = (entry for entry in case[key].entries() if isinstance(entry.value, str | int | float))
             checks += (entry.holding({**check, filled: entry.value}) for entry in entries)
     return checks

@@ -63,10 +63,10 @@ class CaseForm(Strict):
     must_not_call: Some
     must_include: Some
     must_not_include: Some
-    max_steps: int | None = None
-    max_tool_calls: int | None = None
-    max_usd: float | None = None
-    max_seconds: float | None = None
+    max_steps: int | None = Field(None, ge=0)
+    max_tool_calls: int | None = Field(None, ge=0)
+    max_usd: float | None = Field(None, ge=0)
+    max_seconds: float | None = Field(None, ge=0)
     rubric: Some = Field(description="Criteria to meet, judged one a call.")
     forbidden: Some = Field(description="Things to avoid, judged one a call.")
 

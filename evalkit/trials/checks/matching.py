@@ -20,6 +20,8 @@ ABSENT: Any = object()
 
 
 def _compiles(pattern: str) -> str:
+    if "\b" in pattern:  # it would never match, and so forbid nothing
+        raise Mistake("In double quotes, `\\b` is a backspace.", "For a word's edge, write `\\\\b`.")
     try:
         with warnings.catch_warnings(action="error"):  # `[[:digit:]]` only warns, and then means something else
             if "[[:" not in pattern:  # `[[\]]` means what it says
