@@ -29,11 +29,26 @@ PROVIDER_MARKS = {"anthropic.": "aws", "/": "litellm", "text-embedding": "openai
 
 def tokens(usage: Mapping[str, Any]) -> int:
     """All that a call read and wrote, cached or not."""
-    return sum(count for name in COUNTS if isinstance(count := usage.get(name), int))
+    parts = (usage, *_side_calls(usage))
+    return sum(count for part in parts for name in COUNTS if isinstance(count := part.get(name), int))
+
+
+def _side_calls(usage: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """What Anthropic bills on top of a call's own counts."""
+    listed = usage.get("iterations")
+    parts = (part for part in listed if isinstance(part, dict)) if isinstance(listed, list) else ()
+    return [part for part in parts if part.get("type") in ("compaction", "advisor_message")]
 
 
 def cost(model: str, usage: Mapping[str, Any], overrides: Mapping[str, Price], *, batch: bool = False) -> float | None:
     """The dollars for one call. `usage` is as Anthropic or OpenAI spells it; never a sum, since prices have tiers."""
+    sides = ({"inference_geo": usage.get("inference_geo")} | part for part in _side_calls(usage))
+    costs = [_cost(model, usage, overrides, batch)]
+    costs += [_cost(str(part.get("model") or model), part, overrides, batch) for part in sides]
+    return None if None in costs else sum(filter(None, costs), 0.0)
+
+
+def _cost(model: str, usage: Mapping[str, Any], overrides: Mapping[str, Price], batch: bool) -> float | None:
     from genai_prices import calc_price
 
     context = {name: value for name in ("speed", "service_tier") if isinstance(value := usage.get(name), str)}

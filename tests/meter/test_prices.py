@@ -85,3 +85,10 @@ def test_any_json_is_passed_on_and_never_gets_a_negative_cost(path, request, rep
         call.take_body(json.dumps(reply).encode())
     call.end_stream()
     assert (prices.cost("gpt-4o", call.usage or {}, {}) or 0) >= 0
+
+
+def test_a_compaction_and_an_advisor_are_billed_on_top_of_the_call():
+    parts = [{"type": "compaction"}, {"type": "advisor_message", "model": "claude-opus-5"}, {"type": "message"}]
+    usage = CALL | {"iterations": [CALL | part for part in parts]}
+    assert prices.cost("claude-haiku-4-5", usage, {}) == pytest.approx(0.0018 + 0.009 + 0.0018)
+    assert prices.tokens(usage) == 3 * 1320
