@@ -64,4 +64,6 @@ def _body(output: Any) -> str | None:
     if isinstance(output, list):
         output = "\n".join(_argument(block, "text") for block in output)
     text = _argument(output, "body", "content", "text")
+    if re.match(r'Skill "[^"]+" \w+ \(forked execution', text):  # Claude Code gives the skill's result, not its text
+        return None
     return re.sub(r"\ALaunching skill: .*", "", text).strip() or None

@@ -66,6 +66,35 @@ def test_a_skill_loads_a_file_is_edited_and_our_cost_is_its_own(project, provide
 
 
 @needs_claude_code
+def test_the_projects_imports_and_rooted_rules_hold(project, provider):
+    def script(body):
+        locked = {"file_path": f"{workspace_of(body)}/locked/a.txt", "content": "x"}
+        return "Done." if tool_results(body) else use("Write", locked)
+
+    fake = provider(script)
+    project.write("CLAUDE.md", "Ask @nobody. See @docs/house\\ style.md and @AGENTS.md")
+    project.write("docs/house style.md", "We write in British English.")
+    project.write("AGENTS.md", "We are brief.")
+    project.write(".claude/settings.json", {"permissions": {"deny": ["Edit(/locked/**)"]}})
+    project.suite(AGENT, [case(checks=[{"type": "unchanged", "paths": ["locked"]}])])
+    project.evalkit("run", "-k", 1, expect=0)
+    first = json.dumps(fake.requests[0])
+    assert [first.count(text) for text in ("Ask @nobody.", "British English", "We are brief.")] == [1, 1, 1]
+
+
+@needs_claude_code
+def test_a_forked_skill_has_loaded_once_its_subagent_starts(project, provider):
+    fake = provider(use("Skill", {"skill": "changelog"}))
+    project.write(".claude/skills/changelog/SKILL.md", SKILL.replace("\n---", "\ncontext: fork\n---"))
+    project.suite(AGENT, [{"skill": "changelog", "positives": ["Write the notes", "/changelog"]}])
+    project.evalkit("run", "-k", 1, expect=0)
+    assert len(fake.requests) == 1
+    for trial in project.trials():
+        (load,) = (event for event in trial["reply"]["trace"] if event["kind"] == "tool")
+        assert load["output"] == "Group the changes under headings."
+
+
+@needs_claude_code
 def test_a_message_list_and_turns_are_one_conversation(project, provider):
     fake = provider(["Tuesday, then.", "Noon, then.", "Booked."])
     opening = [

@@ -164,6 +164,28 @@ def test_an_outage_that_the_agent_swallows_is_tried_again_and_not_graded(project
     assert (trial["reply"]["output"], trial["retries"], trial["reply"]["steps"]) == ("Done.", 1, 1)
 
 
+@pytest.mark.parametrize(("status", "message"), [(200, "Overloaded"), (400, "Your credit balance is too low.")])
+def test_the_providers_trouble_is_an_error_under_any_status(project, provider, status, message):
+    provider(Failure(status, message))
+    project.suite(looping(project, SWALLOWS, retries=0), [case()])
+    project.evalkit("run", "-k", 1, expect=3)
+
+
+def test_a_call_that_was_out_already_does_not_hide_an_outage(project, provider):
+    both_in = asyncio.Barrier(2)
+
+    async def script(body):
+        if await both_in.wait():
+            return Failure(529)
+        return await asyncio.sleep(0.1, "Done.")
+
+    provider(script)
+    fan_out = "from concurrent.futures import ThreadPoolExecutor\nwith ThreadPoolExecutor() as pool:\n"
+    fan_out += f'    pool.map(loop, "ab", ["{MODEL}"] * 2)'
+    project.suite(looping(project, fan_out, retries=0), [case()])
+    project.evalkit("run", "-k", 1, expect=3)
+
+
 def test_a_provider_that_cannot_be_reached_is_an_error(project):
     project.suite(looping(project, SWALLOWS, retries=0), [case()])
     project.evalkit("run", "-k", 1, expect=3)

@@ -162,3 +162,9 @@ print(json.dumps({{"output": "", "trace": [{LOADED}] if fits else []}}))
         0.5,
     )
     assert (skill["no_longer_load"], skill["now_load"]) == (["Write the announcements"], ["Rotate the logs"])
+
+
+def test_the_result_of_a_forked_skill_is_not_taken_for_its_instructions():
+    output = 'Skill "notes" completed (forked execution).\n\nResult:\nDone.'
+    (load,) = skill_loads([ToolEvent(name="Skill", input={"skill": "notes"}, output=output)])
+    assert (load.status, load.body) == ("loaded", None)

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from evalkit import prices
 from evalkit.config import Price
-from evalkit.skills.loads import has_loaded
+from evalkit.skills.loads import has_loaded, skill_loads
 from evalkit.trials.agents.base import Trouble
 from evalkit.trials.meter.call import UNREADABLE, Call
 from evalkit.trials.record import ModelEvent, ToolEvent
@@ -69,6 +69,7 @@ class TrialAccount:
     outage_met: Call | None = None
     awaited: dict[str, ToolEvent] = field(default_factory=dict)  # tool calls with no result yet
     out: set[Call] = field(default_factory=set)
+    out_at_outage: set[Call] = field(default_factory=set)
     chances: int = 0  # calls in which the model could have asked for a skill
 
     def refusal(self, call: Call) -> str | None:
@@ -88,7 +89,8 @@ class TrialAccount:
         if tally.blurred:
             _book_to_run(call, self.pricing)
             return
-        if call.usage or call.text or call.tools:  # a call that was cut short does not show that an outage is over
+        # A call that was cut short, or was out already, does not show that an outage is over.
+        if (call.usage or call.text or call.tools) and call not in self.out_at_outage:
             self.note_outage(None, call)
         tokens, usd = self.pricing.of(call)
         if call.steps:
@@ -105,6 +107,7 @@ class TrialAccount:
 
     def note_outage(self, outage: Trouble | None, call: Call) -> None:
         self.last_outage, self.outage_met = outage, call
+        self.out_at_outage = set(self.out) if outage else set()
         self.tally.outage = str(outage) if outage else None
 
     def fail(self, reason: str) -> None:
@@ -117,7 +120,17 @@ class TrialAccount:
             event, result = self.awaited.pop(call_id), call.results[call_id]
             event.output, event.error = (None, result.text or "failed") if result.failed else (result.text, None)
         with suppress(*UNREADABLE):
-            self.tally.trace += [event for event in call.skills_in_prompt() if event not in self.tally.trace]
+            for load in call.skills_in_prompt():
+                self._take_load(load)
+
+    def _take_load(self, load: ToolEvent) -> None:
+        """The call to a forked skill returns only when the skill's work is done, and never with its instructions."""
+        name = load.input["skill"]
+        tries = (key for key, event in self.awaited.items() if any(each.is_of(name) for each in skill_loads([event])))
+        if asked := next(tries, None):
+            self.awaited.pop(asked).output = load.output
+        elif not any(isinstance(event, ToolEvent) and event.output == load.output for event in self.tally.trace):
+            self.tally.trace.append(load)
 
     def _stop(self, call: Call) -> Stop | None:
         trigger, budget = self.tally.trigger, self.tally.budget

@@ -35,10 +35,10 @@ class MessagesCall(Call):
                     yield block["tool_use_id"], Result(text, bool(block.get("is_error")))
 
     def skills_in_prompt(self) -> Iterator[ToolEvent]:
-        """A prompt such as `/changelog` loads a skill with no tool call."""
+        """A prompt such as `/changelog` loads a skill with no tool call. A forked skill is a subagent's prompt."""
         for blocks in self.user_turns():
-            for name, body in _skill_bodies(blocks).items():
-                if any(f"{name}</command-name>" in block.get("text", "") for block in blocks):
+            if all(block["type"] != "tool_result" for block in blocks):
+                for name, body in _skill_bodies(blocks).items():
                     yield ToolEvent(name="Skill", input={"skill": name}, output=body)
 
     def read_whole(self, whole: Json) -> None:

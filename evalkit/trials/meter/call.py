@@ -37,11 +37,14 @@ class Call:
         self.tools: list[tuple[str, ToolEvent]] = []  # with the provider's ids
         self.stop_reason: str | None = None
         self.finished = False  # the stream's last event has come
-        self.error: str | None = None  # reported within a stream that began well
+        self.error: str | None = None  # reported within a reply that began well
 
     def take_body(self, body: bytes) -> None:
         with suppress(*UNREADABLE):
-            self.read_whole(json.loads(body))
+            whole = json.loads(body)
+            if whole.get("error"):  # as gateways do once they have sent a 200
+                self.error = "the provider's reply was an error"
+            self.read_whole(whole)
 
     def take_line(self, line: bytes) -> bool:
         """Reads a line of a stream, and says whether the agent is to get it."""

@@ -1,6 +1,7 @@
 """Forwards one request to the provider and its reply to the agent, holding neither back."""
 
 import json
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -31,6 +32,7 @@ HOP_HEADERS = frozenset(
     | {"transfer-encoding", "content-length", "content-encoding", "accept-encoding"}
 )
 BAD_KEY = (401, 402, 403)
+OUT_OF_FUNDS = re.compile(rb"credit balance is too low|reached your specified [\w ]*usage limits")  # sent as a 400
 
 
 def read_call(method: str, path: str, body: bytes) -> Call | None:
@@ -63,7 +65,7 @@ class Relay:
         try:
             async with await self._send() as answer:
                 if answer.status >= 300:
-                    self._void(_outage(answer))
+                    self._void(await _outage(answer))
                 asked_to_stream = self.call and self.call.request.get("stream") and "json" not in answer.content_type
                 if asked_to_stream or answer.content_type == "text/event-stream":
                     return await self._stream(answer)
@@ -139,10 +141,12 @@ class Relay:
             self.account.void(call, outage)
 
 
-def _outage(answer: aiohttp.ClientResponse) -> Trouble | None:
+async def _outage(answer: aiohttp.ClientResponse) -> Trouble | None:
     """None where the request was at fault. The body is left out, since it may quote the key."""
     if answer.status in BAD_KEY:
         return Trouble(f"{answer.url.host} turned down the key with HTTP {answer.status}", passing=False)
+    if answer.status == 400 and "json" in answer.content_type and OUT_OF_FUNDS.search(await answer.read()):
+        return Trouble(f"the account at {answer.url.host} is out of credit or at its spending limit", passing=False)
     if answer.status in (408, 429) or answer.status >= 500:
         reason = f"{answer.url.host} answered a model call with HTTP {answer.status}"
         return status_trouble(reason, answer.status, answer.headers.get("retry-after"))
