@@ -40,12 +40,14 @@ def test_checks_see_new_files_and_commits_but_not_setup(project, fixture):
     unchanged = [{"type": "unchanged", "paths": ["a.txt"]}]
     commit = "git add -A && git commit -qm work"
     own_repository = [f"git init -q && {commit}"]
+    branch = [f"git checkout -qb x && echo x > n.txt && {commit}"]
     expected = {
         "tidy": (case("echo x > new.txt", clean), "pass"),
         "new-file": (case("echo 'x ' > new.txt", clean), "fail"),
         "committed": (case(f"echo 'x ' >> a.txt && {commit}", clean), "fail"),
         "own-repository": (case(f"echo 'x ' > new.txt && {commit}", clean, setup=own_repository), "fail"),
         "own-repository-tidy": (case(f"echo x > new.txt && {commit}", clean, setup=own_repository), "pass"),
+        "setups-branch": (case("true", ["git log -1 x | grep work", "git branch | grep '* x'"], setup=branch), "pass"),
         "its-log": (case(f"echo x >> a.txt && {commit}", ["git log -1 | grep work"]), "pass"),
         "by-setup": (case("true", clean + no_todo + unchanged, setup=["echo 'TODO ' >> a.txt"]), "pass"),
         "ignored-by-agent": (case("echo TODO > n.txt; echo n.txt > .gitignore", no_todo), "fail"),

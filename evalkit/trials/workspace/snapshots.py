@@ -61,9 +61,12 @@ class Store:
         _lay_out(repository, "[core]\nrepositoryformatversion = 0\nworktree = ../workspace\n" + IDENTITY)
         _write(repository / "objects/info/alternates", f"{self._folder / 'objects'}\n")
         _write(repository / "info/exclude", "__pycache__/\n")
+        self.move_to(slot, base)
+
+    def move_to(self, slot: str, base: Snapshot) -> None:
         if base.commit:
-            _write(repository / "refs/heads/main", base.commit + "\n")
-            (repository / "index").write_bytes(base.index)
+            _write(Path(slot, ".git/refs/heads/main"), base.commit + "\n")
+            Path(slot, ".git/index").write_bytes(base.index)
 
     def show_changes(self, slot: str, base: Snapshot, new: list[str]) -> None:
         """Winds the index back to `base`, so that plain `git diff` shows the agent's commits and new files too."""

@@ -82,11 +82,16 @@ class Workspace:
         await self._services.in_thread(self._rebase)
 
     def _rebase(self) -> None:
-        written = touched(self._start, scan(self.slot.path))
+        now = scan(self.slot.path)
+        written = touched(self._start, now)
         self._set_up = {path: self._fingerprint(path, entry) for path, entry in written.items()}
         self._base = self._services.store.snapshot(self.folder, self._base, *self._tracked(written))
-        if self._base is not self.slot.image.snapshot:
-            self._services.store.show(self.slot.path, self._base)
+        # Commits and branches that setup made are part of the task.
+        own_history = any(
+            path.startswith(("/.git/HEAD", "/.git/refs/")) for path, _ in self._start.items() ^ now.items()
+        )
+        if self._base is not self.slot.image.snapshot and not own_history:
+            self._services.store.move_to(self.slot.path, self._base)
         self._start = scan(self.slot.path)
         outlast(self._start, self._services.probe)
 
