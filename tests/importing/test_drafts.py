@@ -66,6 +66,20 @@ def test_importing_again_keeps_edits_moves_and_deletions(project):
     assert not (project.path / "cases/other").exists()
 
 
+def test_no_failure_is_lost_and_no_record_goes_uncounted(project):
+    records = [conversation("twice", reward=1), conversation("twice", reward=0), conversation("fine", failed="false")]
+    records += [conversation("nested", metadata={"success": False}), conversation(" "), {"messages": []}]
+    said = project.evalkit("import", "traces", write_traces(project, *records), "--sample", 0, expect=0).stdout
+    assert sorted(cases(project)) == ["nested", "twice"]
+    assert "Left out 2 " in said
+
+
+def test_a_tool_whose_name_looks_like_a_key_keeps_it():
+    tools = ["mcp__Salesforce__get_Account_details_v2", "mail ann@example.com"]
+    written = render(Trace(id="a", source="b", failure=None, input="c", needed_tools=tools))
+    assert f"must_call:\n- {tools[0]}\n- mail [email]\n" in written
+
+
 def test_a_bad_line_is_named_and_nothing_is_written(project):
     file = write_traces(project, conversation("a"), {"text": "b"})
     assert "traces.jsonl:2: This is not a conversation" in project.evalkit("import", "traces", file, expect=2).stderr
@@ -122,6 +136,8 @@ def test_a_tau_bench_conversation_runs_as_a_case(project):
         ("+44 20 7946 0958 or (415) 555-0132 or 415.555.0132", "[phone] or [phone] or [phone]"),
         ("tel:07700900123, 555-0132, 2024-05-20 4155550132", "tel:[phone], [phone], 2024-05-20 [phone]"),
         ("电话13800138000", "电话[phone]"),
+        ("030/12345678, +49 (0)30 / 1234-567, 415/555-0132", "[phone], [phone], [phone]"),
+        ("use wJalrXUtnFEMI/K7MDENG/" + "bPxRfiCYEXAMPLEKEY.", "use [key]."),
         ("sk-ant-" + "api03-abcdefghijklmnop and ghp_" + "a" * 36, "[key] and [key]"),
         ("AKIA" + "IOSFODNN7EXAMPLE eyJhbGciOiJ9.eyJzdWIiOiJ9.c2ln", "[key] [key]"),
         ('{"api_key": "plainword"} Bearer abc123def456ghi', '{"api_key": "[key]"} Bearer [key]'),
@@ -138,6 +154,7 @@ def test_private_text_is_redacted(text, left):
     [
         "Order 7731 of 2024-05-20 15:00 cost $1,250.50, flight HAT136",
         "mia_li_3668 paid with credit_card_4421486 for ORD-2024-000123",
+        "From 05/20/24 - 05/25/24, see /orders/12345/67890",
         "My password is forgotten, and the basic economy task-list is long",
     ],
 )

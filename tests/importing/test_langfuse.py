@@ -55,6 +55,11 @@ def test_raw_strings_become_inputs(project, langfuse):
         "positional": ('{"args": ["How?"], "kwargs": {}}', "How?"),
         "chat": (json.dumps({"messages": chat}), chat[1:]),
         "short": (json.dumps(chat[:3]), "u"),
+        "langchain": (
+            '{"messages": [{"type": "system", "content": "s"}, {"type": "human", "content": "Who?"}]}',
+            "Who?",
+        ),
+        "otel": ('[{"role": "user", "parts": [{"type": "text", "content": "When?"}]}]', "When?"),
         "other": ('{"order": 7}', '{"order": 7}'),
     }
     for name, (input, _) in raw.items():
@@ -62,7 +67,7 @@ def test_raw_strings_become_inputs(project, langfuse):
     add_trace(langfuse, "silent", None)
     add_trace(langfuse, "inner", None, output=None)
     langfuse.add("inner", type="GENERATION", input="Within", output="Done.")
-    assert "Left out 1 " in project.evalkit("import", "langfuse", expect=0).stdout
+    assert "Left out 1 " in project.evalkit("import", "langfuse", "--sample", 20, expect=0).stdout
     found = drafts(project)
     assert {name: draft["input"] for name, draft in found.items()} == {"inner": "Within"} | {
         name: input for name, (_, input) in raw.items()

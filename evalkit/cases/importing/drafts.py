@@ -91,10 +91,16 @@ _Dumper.add_representer(str, _Dumper.represent_text)
 
 def render(trace: Trace) -> str:
     failure = {"failure": trace.failure, "answer": trace.output} if trace.failure else {}
-    body = {"input": trace.input, **({"turns": trace.turns} if trace.turns else {}), **_suggested_checks(trace)}
+    body: dict[str, Any] = {
+        "input": trace.input,
+        **({"turns": trace.turns} if trace.turns else {}),
+        **_suggested_checks(trace),
+    }
     # A Langfuse id looks like a key, and is what leads back to the trace.
     source = trace.source if re.fullmatch(r"Langfuse trace [0-9a-f-]+", trace.source) else redacted(trace.source)
     case = {"id": trace.id, "draft": True, "tags": ["imported"], **redacted(body)}
+    if "must_call" in body:  # a long name can look like a key, and no agent calls `[key]`
+        case["must_call"] = [name if re.fullmatch(r"[\w-]+", name) else redacted(name) for name in body["must_call"]]
     case["metadata"] = {"source": source, **redacted(failure)}
     return yaml.dump(case, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**30)
 
