@@ -59,7 +59,7 @@ def _of_case(db: Connection, case_id: str, series: str | None, last: int) -> lis
         raise InvalidInput(Problem(f"`{case_id}` is a holdout case, and those are reported only as a total."))
     runs = queries.case_trend(db, case_id, series)
     if not runs:
-        hint = did_you_mean(case_id, known.keys() - {case_id})
+        hint = did_you_mean(case_id, {id for id, held in known.items() if not held} - {case_id})
         raise InvalidInput(Problem(f"No {series + ' ' if series else ''}run of `{case_id}` is recorded.", hint))
     trend, outcomes = zip(*runs, strict=True)
     return [f"{count(len(runs), 'run')} of {case_id}.", render_trend(trend, last, outcomes)]

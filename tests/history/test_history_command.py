@@ -73,6 +73,7 @@ def test_holdout_cases_are_a_gap_and_never_a_name(project):
     assert "Holdout cases are 40 points behind" in output
     assert "secret-one" not in output
     assert "only as a total" in project.evalkit("history", "--case", "secret-one", expect=2).stderr
+    assert "secret-one" not in project.evalkit("history", "--case", "secret-on", expect=2).stderr
 
 
 def test_health_names_flaky_and_never_passing_cases_as_they_are_now_written(project):
