@@ -138,13 +138,26 @@ def test_regressions_come_first_and_filters_narrow_the_grid(show):
 
 def test_search_finds_and_uncovers_text_deep_in_one_trial(show):
     run, trials = mixed()
-    trials[1].reply.trace[0].output = "x" * 5000 + " Needle (1)"
+    trials[1].reply.trace[0].output = "x" * 50_000 + " Needle (1)"
+    trials[1].diff = "diff --git a/a b/a\n@@\n" + "+x\n" * 20_000 + "+needle (2)"
     page = show(run, trials)
     page.keyboard.type("/needle (\n")
     assert listed(page) == ["steady"]
     assert "Trial 2 passed" in page.inner_text(".heading")
     assert "Needle (1)" in page.inner_text("#detail")
-    assert page.evaluate("CSS.highlights.get('found').size") == 1
+    assert page.evaluate("CSS.highlights.get('found').size") == 2
+    assert len(page.inner_text("#detail")) < 10_000  # drawing all of a long text would freeze each keystroke
+
+
+def test_it_opens_on_what_explains_the_verdict(show):
+    trials = trials_of({"hopeless": "000", "fell": "110", "outage": "01E"})
+    baseline = baseline_of({"hopeless": "00000", "fell": "11111"})
+    decision = Decision(verdict="incomplete", headline="An error.")
+    page = show(run_of(trials, decision, k=3, baseline=baseline), trials)
+    assert listed(page) == ["outage", "fell", "hopeless"]
+    assert texts(page, ".heading b")[-1] == "!Trial 3 could not be graded"
+    page.keyboard.press("j")
+    assert page.inner_text(".callout") == "When it fails, no longer calls create_refund"
 
 
 def test_a_passing_and_a_failing_trial_stand_side_by_side(show):

@@ -8,10 +8,14 @@ const cases = run.cases.map((result, position) => {
   const own = findings.get(result.id) ?? [];
   const regressed = own.some((finding) => finding.status === "regression");
   const share = outcomes.filter((outcome) => outcome === "pass").length / (outcomes.length || 1);
-  return { ...result, position, outcomes, findings: own, regressed, share };
+  const rate = (signs) => signs.replaceAll("0", "").length / signs.length;
+  const fall = Math.max(rate(result.before) - rate((result.planned + result.extra).replaceAll("E", "")), 0) || 0;
+  return { ...result, position, outcomes, findings: own, regressed, share, fall };
 });
-const rank = (c) => (c.regressed ? 0 : c.findings.length > 0 && c.share < 1 ? 1 : 2);
-cases.sort((a, b) => rank(a) - rank(b) || a.share - b.share);
+// What explains the verdict comes before what has always failed.
+const isGap = (c) => run.verdict === "incomplete" && c.outcomes.includes("error");
+const rank = (c) => (c.regressed ? 0 : isGap(c) ? 1 : c.findings.length > 0 && c.share < 1 ? 2 : 3);
+cases.sort((a, b) => rank(a) - rank(b) || b.fall - a.fall || a.share - b.share);
 
 const FILTERS = {
   All: () => true,
@@ -98,7 +102,8 @@ function cells(c, open, tabindex) {
 /** The trial to open first: one that the search found, and that went wrong if any did. */
 function telling(c) {
   const found = [...c.outcomes.keys()].filter((i) => trialMatches(c, i));
-  return found.find((i) => c.outcomes[i] === "fail") ?? found.find((i) => c.outcomes[i] === "error") ?? found[0] ?? 0;
+  const first = (outcome) => found.find((i) => c.outcomes[i] === outcome);
+  return first(isGap(c) ? "error" : "fail") ?? first("fail") ?? first("error") ?? found[0] ?? 0;
 }
 
 function select(c, trial = c && telling(c)) {

@@ -9,7 +9,7 @@ function caseDetail(c) {
     tools.length > 0 &&
     el(
       "p.callout",
-      verb,
+      c.outcomes.includes("pass") ? `When it fails, ${verb.toLowerCase()}` : verb,
       tools.map((name, i) => [i ? ", " : " ", el("code", name)]),
     );
   const messages = typeof c.input === "string" ? [{ role: "user", content: c.input }] : c.input;

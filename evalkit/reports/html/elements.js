@@ -35,15 +35,18 @@ const sentence = (text) => text.split(/`([^`]+)`/).map((part, i) => (i % 2 ? el(
 
 const asText = (value, indent = 2) => (typeof value === "string" ? value : JSON.stringify(value, null, indent));
 
-/** Long text is drawn on request, and whenever the search would find something in the rest of it. */
+/** Long text is drawn on request. Until then it shows its start, or the first place that the search finds. */
 function block(value, spec = "pre") {
   const text = asText(value);
-  if (text.length <= CLIP || isFound(text.slice(CLIP))) return el(spec, text);
-  const more = el("button.more", { onclick: () => fill(node, text) }, `Show all ${count(text.length, "character")}`);
-  const node = el(spec, text.slice(0, CLIP), "…\n", more);
+  if (text.length <= CLIP) return el(spec, text);
+  const from = windowStart(text.toLowerCase().indexOf(query()), CLIP);
+  const all = () => (fill(node, text), highlight());
+  const more = el("button.more", { onclick: all }, `Show all ${count(text.length, "character")}`);
+  const node = el(spec, from > 0 && "…", text.slice(from, from + CLIP), from + CLIP < text.length && "…", "\n", more);
   return node;
 }
 
+const windowStart = (found, size) => (found < size * 0.9 ? 0 : found - size / 10);
 const query = () => byId("search").value.trim().toLowerCase();
 const isFound = (text) => query() !== "" && text.toLowerCase().includes(query());
 
@@ -82,8 +85,8 @@ const percent = orUnknown((rate) =>
 const number = orUnknown((value) => fixed(value, 1));
 const dollarPlaces = (usd) => (usd > 0 && usd < 1 ? Math.min(Math.max(2, 1 - Math.floor(Math.log10(usd))), 8) : 2);
 const dollars = orUnknown((usd) => `$${fixed(usd, dollarPlaces(usd))}`);
-const duration = (seconds) => (seconds < 1 ? `${fixed(seconds * 1000, 0)} ms` : `${number(seconds)} s`);
-const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
+const duration = (s) => (s < 1 ? `${fixed(s * 1000, 0)} ms` : s < 120 ? `${number(s)} s` : `${number(s / 60)} min`);
+const count = (n, noun, plural = `${noun}s`) => `${n.toLocaleString("en")} ${n === 1 ? noun : plural}`;
 const signed = (value, places, prefix) =>
   (Number(value.toFixed(places)) === 0 ? "" : value < 0 ? "−" : "+") + prefix + fixed(Math.abs(value), places);
 const dotted = (...parts) => present(parts).join(" · ");

@@ -17,8 +17,8 @@ const STATUSES = {
 };
 const METRICS = [
   ["pass_at_1", "pass@1", percent],
-  ["pass_hat_k", `pass^${run.metrics.k}`, percent],
-  ["pass_at_k", `pass@${run.metrics.k}`, percent],
+  ["pass_hat_k", `pass^${run.metrics.k}`, percent, `all ${run.metrics.k} pass`],
+  ["pass_at_k", `pass@${run.metrics.k}`, percent, `any of ${run.metrics.k}`],
   ["steps", "steps", number],
   ["usd", "cost per trial", dollars],
   ["usd_per_success", "cost per success", dollars],
@@ -60,7 +60,7 @@ function facts() {
   const text = dotted(
     `${run.set}: ${metrics.cases} of ${count(run.suite_size, "case")} × ${run.k}`,
     extra > 0 && count(extra, "extra trial"),
-    run.retries > 0 && `${run.retries} retried`,
+    run.retries > 0 && count(run.retries, "retry", "retries"),
     baseline?.model && baseline.model !== run.model ? `${baseline.model} → ${run.model ?? "unknown"}` : run.model,
     shortSha(context.commit),
     baseline ? `baseline ${shortSha(baseline.commit) ?? ""} from ${baseline.recorded_at.slice(0, 10)}` : "no baseline",
@@ -72,17 +72,20 @@ function facts() {
   return [text, /^https?:\/\//.test(context.run_url) && [" · ", el("a", { href: context.run_url }, "workflow run")]];
 }
 
-function tile([key, name, format]) {
+function tile([key, name, format, meaning]) {
   const before = run.baseline_metrics?.[key];
   // Like for like: beside the baseline's figure stands this run's over the same cases.
   const metrics = before == null ? run.metrics : run.compared_metrics;
   const some = metrics.cases < run.metrics.cases && `${metrics.cases} of ${run.metrics.cases} cases`;
+  // pass@1 is a mean over cases, so where their trials differ in number the plain count may not match it.
+  const counted = key === "pass_at_1" && percent(metrics.passed / metrics.trials) === percent(metrics[key]);
   return el(
     "div",
-    el("dt", dotted(name, key === "pass_at_1" && `${metrics.passed}/${metrics.trials}`, some)),
+    el("dt", dotted(name, meaning, counted && `${metrics.passed}/${metrics.trials}`, some)),
     el("dd.value", before != null && el("small", `${format(before)} → `), format(metrics[key])),
     metrics[key] == null && el("dd", "unknown"),
     run.differences[key] && difference(run.differences[key], format, metrics[key]),
+    key === "pass_at_1" && metrics.errors > 0 && el("dd", `${count(metrics.errors, "error")} counted as not passed`),
   );
 }
 

@@ -36,7 +36,7 @@ function heading(trial) {
     tokens != null && count(tokens, "token"),
     usd != null && dollars(usd),
     duration(trial.seconds),
-    trial.retries > 0 && `${trial.retries} retried`,
+    trial.retries > 0 && count(trial.retries, "retry", "retries"),
     trial.purpose !== "planned" && "confirmation",
     model,
   );
@@ -143,19 +143,19 @@ function fileDiff(text, position) {
     part.map((line) => el(`span.${{ "+": "added", "-": "removed", "@": "hunk" }[line[0]] ?? ""}`, `${line}\n`));
   const more = el(
     "button.more",
-    { onclick: () => fill(listing, draw(body)) },
+    { onclick: () => (fill(listing, draw(body)), highlight()) },
     `Show all ${count(body.length, "line")}`,
   );
-  const found = isFound(text);
+  const from = windowStart(body.findIndex(isFound), DIFF_LINES);
   const listing = el(
     "pre.diff",
     start < 0 && (binary ? "A binary file." : head.slice(1).join("\n")),
-    found || body.length <= DIFF_LINES ? draw(body) : [draw(body.slice(0, DIFF_LINES)), more],
+    body.length <= DIFF_LINES ? draw(body) : [from > 0 && "…", draw(body.slice(from, from + DIFF_LINES)), more],
   );
   const change = head.map((line) => /^(new|deleted) file/.exec(line)?.[1]).find(Boolean);
   return fold(
     "details.event.tool",
-    position < 5 || found,
+    position < 5 || isFound(text),
     [el("b", name), el("span.arguments", change), el("span.pass", `+${total("+")}`), el("span.fail", `−${total("-")}`)],
     listing,
   );
