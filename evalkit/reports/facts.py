@@ -18,7 +18,7 @@ def _commits(run: Run) -> Line:
         return [*this, ", no baseline"] if this else ["No baseline"]
     age = days_between(baseline.recorded_at, run.context.ran_at)
     facts = [] if age is None else [f"{count(age, 'day')} old" if age else "under a day old"]
-    facts.append(f"{count(baseline.depth, 'trial')} a case")
+    facts.append(f"{count(baseline.depth, 'trial')} a case" if baseline.depth else "with none of these cases")
     name = [code(baseline.commit[:7])] if baseline.commit else []
     source = [f" from {baseline.source}"] if baseline.source else []
     against = joined([this, ["against baseline" if this else "Baseline"], name], " ")
@@ -45,11 +45,16 @@ def _size(run: Run) -> Line:
 
 
 def caveats(run: Run) -> Iterator[str]:
-    """What the table of metrics would otherwise hide."""
+    """How to read the table of metrics, and what it would otherwise hide."""
     whole, shown = run.metrics, run.compared_metrics or run.metrics
+    yield "pass@1 is how often one try passes" + f", pass^{shown.k} how often all {shown.k} do" * (shown.k > 1) + "."
+    if run.differences:
+        yield "± is how far luck can move these averages."
+        if run.regressed:
+            yield "Each case is also tested on its own."
     if shown.cases < whole.cases:
         yield f"The table is over the {count(shown.cases, 'case')} that the baseline has."
-        yield f"Over all {whole.cases:,}, pass@1 is {percent(whole.pass_at_1)} ({whole.passed}/{whole.trials})."
+        yield f"Over all {whole.cases:,}, pass@1 is {percent(whole.pass_at_1)} ({tables.pass_basis(whole)})."
     if shown.errors:
         yield "An error (!) counts as not passed."
     if any(0 < reported < shown.trials for reported in (shown.steps_trials, shown.usd_trials)):

@@ -105,8 +105,7 @@ class _Writer:
             yield tables.comparison_table(both, before, after)
         else:
             yield tables.metric_table(run.metrics, ["This run"])
-        if caveats := " ".join(facts.caveats(run)):
-            yield Text([caveats], small=True)
+        yield Text([" ".join(facts.caveats(run))], small=True)
         if run.holdout and run.holdout.trials:
             yield Text(facts.holdout(run))
 

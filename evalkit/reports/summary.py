@@ -63,7 +63,7 @@ def summarise(
         findings=findings,
         gaps=decision.gaps if decision else [],
         weakenings=weakenings(plan),
-        notes=[*notes, *_notes(plan, baseline, context)],
+        notes=[*notes, *_notes(plan, baseline, context), *_holdout_errors(plan, by_case)],
         context=context,
         model=_commonest(trial.reply.model for trial in trials) or plan.model,
         model_gate=plan.model_gate,
@@ -214,6 +214,12 @@ def _notes(plan: Plan, baseline: BaselineFacts | None, context: Context) -> Iter
     k = min(plan.k, max(runs, default=0))
     if fewer := sum(number < k for number in runs):
         yield f"For {count(fewer, 'case')} with `runs` below {k}, pass@{k} and pass^{k} are at the case's own k."
+
+
+def _holdout_errors(plan: Plan, by_case: dict[str, list[Trial]]) -> Iterator[str]:
+    """No report shows their reasons, which may be all that explains an incomplete run."""
+    if errors := sum(trial.outcome == "error" for case in plan.cases if case.holdout for trial in by_case[case.id]):
+        yield f"{count(errors, 'trial')} of holdout cases ended in an error. Only trials.jsonl says why."
 
 
 def _commonest(values: Iterable[str | None]) -> str | None:

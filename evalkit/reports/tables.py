@@ -48,10 +48,13 @@ def _cell(name: str, metrics: Metrics) -> Line:
 
 
 def pass_rate(metrics: Metrics) -> Line:
+    return [percent(metrics.pass_at_1), " ", small(pass_basis(metrics))]
+
+
+def pass_basis(metrics: Metrics) -> str:
     """pass@1 is a mean over cases, so where their trials differ in number the plain count may not match it."""
     rate, plain = percent(metrics.pass_at_1), percent(metrics.passed / metrics.trials if metrics.trials else None)
-    basis = f"{metrics.passed}/{metrics.trials}" if rate == plain else f"mean of {count(metrics.cases, 'case')}"
-    return [rate, " ", small(basis)]
+    return f"{metrics.passed}/{metrics.trials}" if rate == plain else f"mean of {count(metrics.cases, 'case')}"
 
 
 def _difference(name: str, difference: Difference | None, after: Metrics) -> Line:

@@ -119,6 +119,7 @@ def test_a_holdout_case_is_never_named_even_when_it_regresses():
     for report in (render_markdown(run), render_terminal(run, False), render_junit(run, trials)):
         assert "secret" not in report
         assert "holdout" in report
+    assert "1 trial of holdout cases ended in an error. Only trials.jsonl says why." in render_markdown(run)
 
 
 def test_figures_that_only_some_trials_reported_say_so():
