@@ -94,6 +94,7 @@ def test_phrases_are_looked_for_in_every_turn_and_values_in_the_last():
         ("tool_called, name: reship", "never called `reship`; called `lookup`, `refund`"),
         ("tool_called, name: refund, arguments: {order: 7731, amount: 12.50}", None),
         ("tool_called, name: lookup, arguments: {full: 1}", 'never called `lookup` with {"full": 1}; called it with'),
+        ("tool_called, name: refund, arguments: {amount: '12.5'}", None),
         ("tool_called, name: lookup, count: 2", None),
         ("tool_called, name: lookup, count: 1", "called `lookup` 2 times; expected exactly 1"),
         ("tool_called, name: lookup, arguments: {order: 9}, count: 1", None),

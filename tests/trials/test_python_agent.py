@@ -125,17 +125,20 @@ def test_an_outage_is_seen_through_the_agents_own_exception(project):
     assert {trial["case_id"]: trial["outcome"] for trial in project.trials()} == {"s404": "fail", "s429": "error"}
 
 
-def test_an_outage_is_seen_in_a_stream_a_task_group_and_botocores_error(project):
+def test_an_outage_is_seen_in_a_stream_a_task_group_and_an_empty_account(project):
     source = """
         def run(prompt):
             if prompt == "stream":
                 raise type("APIStatusError", (Exception,), {"__module__": "anthropic", "status_code": 200})
+            if prompt == "broke":
+                kind = type("BadRequestError", (Exception,), {"__module__": "anthropic", "status_code": 400})
+                raise kind("Your credit balance is too low.")
             error = type("ClientError", (Exception,), {"response": {"ResponseMetadata": {"HTTPStatusCode": 429}}})
             raise ExceptionGroup("tasks", [error()])
         """
-    suite(project, source, [{**CASE, "id": name, "input": name} for name in ("stream", "group")], retries=0)
+    suite(project, source, [{**CASE, "id": name, "input": name} for name in ("stream", "broke", "group")], retries=0)
     project.evalkit("run", "-k", 1, expect=3)
-    assert [trial["outcome"] for trial in project.trials()] == ["error", "error"]
+    assert [trial["outcome"] for trial in project.trials()] == ["error"] * 3
 
 
 def test_a_conversation_keeps_its_process_and_counts_each_step_once(project):

@@ -8,6 +8,8 @@ from evalkit.trials.agents.base import AgentFailure, Trouble
 
 OUTAGE_STATUSES = (429, 502, 503, 529)
 RATE_LIMITS = (429, 529)
+BAD_KEY = (401, 402, 403)
+OUT_OF_FUNDS = re.compile(r"credit balance is too low|reached your specified [\w ]*usage limits")  # sent as a 400
 PROVIDERS = ("anthropic.", "openai.", "google.genai.", "litellm.", "botocore.", "mistralai.", "groq.", "cohere.")
 SDK_ERRORS = {"RateLimitError": 429, "OverloadedError": 529, "APIConnectionError": 503, "APITimeoutError": 503}
 NO_CONNECTION = {"ConnectionError", "ConnectError", "ConnectTimeout", "ClientConnectorError", "EndpointConnectionError"}
@@ -38,7 +40,7 @@ def blame(reason: str, causes: list[dict[str, Any]]) -> Trouble | AgentFailure:
         offline = names & NO_CONNECTION and not status and "BrokenPipeError" not in names
         if status in OUTAGE_STATUSES or offline or (from_provider and status >= 500):
             return status_trouble(reason, status, cause.get("retry_after"))
-        if from_provider and status in (401, 402, 403):
+        if from_provider and (status in BAD_KEY or (status == 400 and OUT_OF_FUNDS.search(reason))):
             return Trouble(reason, passing=False)
     return AgentFailure(reason)
 

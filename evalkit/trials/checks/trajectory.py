@@ -21,7 +21,8 @@ def _holds(expected: Any, seen: Any) -> bool:
     if isinstance(expected, list):
         return isinstance(seen, list) and len(expected) == len(seen) and all(map(_holds, expected, seen))
     # `order: 7731` does not say whether the tool takes a number or text.
-    return same(expected, seen) or (isinstance(expected, int | float) and str(expected) == seen)
+    number, text = (seen, expected) if isinstance(expected, str) else (expected, seen)
+    return same(expected, seen) or (isinstance(number, int | float) and str(number) == text)
 
 
 def _matching(calls: list[ToolEvent], arguments: dict[str, Any] | None) -> list[ToolEvent]:

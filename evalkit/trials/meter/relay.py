@@ -1,7 +1,6 @@
 """Forwards one request to the provider and its reply to the agent, holding neither back."""
 
 import json
-import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from multidict import CIMultiDict
 from yarl import URL
 
 from evalkit.trials.agents.base import Trouble
-from evalkit.trials.agents.outages import status_trouble
+from evalkit.trials.agents.outages import BAD_KEY, OUT_OF_FUNDS, status_trouble
 from evalkit.trials.meter.account import Account
 from evalkit.trials.meter.anthropic import MessagesCall
 from evalkit.trials.meter.call import UNREADABLE, Call
@@ -31,8 +30,6 @@ HOP_HEADERS = frozenset(
     {"host", "connection", "keep-alive", "expect", "te", "upgrade", "proxy-connection", "proxy-authorization"}
     | {"transfer-encoding", "content-length", "content-encoding", "accept-encoding"}
 )
-BAD_KEY = (401, 402, 403)
-OUT_OF_FUNDS = re.compile(rb"credit balance is too low|reached your specified [\w ]*usage limits")  # sent as a 400
 
 
 def read_call(method: str, path: str, body: bytes) -> Call | None:
@@ -145,7 +142,8 @@ async def _outage(answer: aiohttp.ClientResponse) -> Trouble | None:
     """None where the request was at fault. The body is left out, since it may quote the key."""
     if answer.status in BAD_KEY:
         return Trouble(f"{answer.url.host} turned down the key with HTTP {answer.status}", passing=False)
-    if answer.status == 400 and "json" in answer.content_type and OUT_OF_FUNDS.search(await answer.read()):
+    refused = answer.status == 400 and "json" in answer.content_type
+    if refused and OUT_OF_FUNDS.search(await answer.text(errors="replace")):
         return Trouble(f"the account at {answer.url.host} is out of credit or at its spending limit", passing=False)
     if answer.status in (408, 429) or answer.status >= 500:
         reason = f"{answer.url.host} answered a model call with HTTP {answer.status}"
