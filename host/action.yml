@@ -90,7 +90,8 @@ runs:
     - name: Run evalkit
       id: evalkit
       shell: bash
-      run: exec "$RUNNER_TEMP/evalkit-action/bin/python" -P -m entrypoint
+      # -E: the job's PYTHONPATH is for the agent, and could put its modules in the place of evalkit's.
+      run: exec "$RUNNER_TEMP/evalkit-action/bin/python" -E -P -m entrypoint
       env:
         INPUT_CONFIG: ${{ inputs.config }}
         INPUT_GITHUB_TOKEN: ${{ inputs.github-token }}

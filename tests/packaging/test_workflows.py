@@ -76,6 +76,7 @@ def test_the_host_action_is_the_container_action_without_the_container():
     assert HOST["runs"]["steps"][-1]["env"] == {
         f"INPUT_{name.upper().replace('-', '_')}": f"${{{{ inputs.{name} }}}}" for name in CONTAINER["inputs"]
     }
+    assert HOST["runs"]["steps"][-1]["run"].endswith(" -E -P -m entrypoint")
     assert HOST["outputs"] == {
         name: output | {"value": f"${{{{ steps.evalkit.outputs.{name} }}}}"}
         for name, output in CONTAINER["outputs"].items()
