@@ -59,6 +59,7 @@ jobs:
         with:
           name: ${{ steps.evalkit.outputs.baseline-name }}
           path: ${{ steps.evalkit.outputs.baseline-path }}
+          if-no-files-found: error
           overwrite: true
       - name: Keep the report
         if: always() && steps.evalkit.outputs.report-dir != ''
