@@ -89,6 +89,9 @@ def model_test(plan: Plan, cases: list[Evidence], rounds: int, last: bool) -> An
         return Answer(_about(counts, "model", "note", f"The new model is {within}"))
     if settled and _regraded(cases) and fall_in_rate(_forgiven(cases))[0] < line:
         return Answer(_judge_finding(counts))
+    if fall - ONE_SIDED_95 * error > margin:
+        lost = f"The new model loses more than the {margin * 100:g} points that it may"
+        return Answer(_about(counts, "model", "undecided", lost), not settled)
     settle = "more cases or a fuller baseline would settle it, or accept the change"
     finding = _about(counts, "model", "undecided", f"The new model is not shown to be {within}", f"; {settle}")
     return Answer(finding, not settled)

@@ -47,7 +47,8 @@ def _size(run: Run) -> Line:
 def caveats(run: Run) -> Iterator[str]:
     """How to read the table of metrics, and what it would otherwise hide."""
     whole, shown = run.metrics, run.compared_metrics or run.metrics
-    yield "pass@1 is how often one try passes" + f", pass^{shown.k} how often all {shown.k} do" * (shown.k > 1) + "."
+    every = "two in a row" if shown.k == 2 else f"all {shown.k}"
+    yield "pass@1 is how often one try passes" + f", pass^{shown.k} how often {every} do" * (shown.k > 1) + "."
     if run.differences:
         yield "± is how far luck can move these averages."
         if run.regressed:

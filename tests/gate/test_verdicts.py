@@ -228,6 +228,13 @@ def test_a_model_that_is_not_shown_to_be_as_good_is_incomplete_until_accepted():
     assert scripted(accepted, dict.fromkeys(IDS[:4], "11100" * 3), **scripts).decision.verdict == "pass"
 
 
+def test_a_model_that_is_plainly_worse_is_not_said_to_need_more_cases():
+    decision = scripted(make_plan(SUITE, 5, baseline_of(), model_gate=True), others="11100" * 3).decision
+    assert [each.sentence.partition(":")[0] for each in decision.findings if each.kind == "model"] == [
+        "The new model loses more than the 10 points that it may"
+    ]
+
+
 def test_an_equal_steady_model_passes_on_its_planned_trials():
     played = scripted(make_plan(SUITE, 5, baseline_of(), model_gate=True))
     assert (played.decision.verdict, len(played.trials)) == ("pass", 75)
