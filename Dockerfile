@@ -8,6 +8,7 @@ RUN apt-get update \
 COPY . /src
 # Every step starts from a new container, so all is compiled now. The base image ships no bytecode.
 RUN UV_COMPILE_BYTECODE=1 sh /src/host/install.sh "$(command -v python)" \
+    && cp /src/entrypoint/isolate.pth "$(python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')" \
     && python -m compileall -q -j 0 -x 'site-packages|/test/|idlelib|tkinter|turtle' \
         "$(python -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')" \
     && rm -rf /src

@@ -41,3 +41,12 @@ def test_a_harmful_commit_is_red_between_two_greens_in_one_comment(empty, launch
     assert "evalkit: pass" in fixed
     assert len(repo.hub.artifacts) == 1
     assert {path.lstat().st_uid for path in step.workspace.rglob("*")} == {step.workspace.stat().st_uid}
+
+
+@needs_image
+def test_the_jobs_pythonpath_reaches_the_agent_and_not_the_action(empty):
+    empty.launch = lambda workspace, temp, variables: in_image(workspace, temp, variables | {"PYTHONPATH": "."})
+    case = {"input": "hi", "checks": [{"type": "equals", "value": "."}]}
+    config = {"agent": {"command": "printenv PYTHONPATH"}}
+    empty.commit({"evalkit.yaml": config, "cases/a.yaml": case, "entrypoint.py": "", "github.py": ""})
+    assert empty.on("push").verdict == "pass"
