@@ -71,6 +71,7 @@ jobs:
         with:
           name: ${{ steps.evalkit.outputs.baseline-name }}
           path: ${{ steps.evalkit.outputs.baseline-path }}
+          if-no-files-found: error
           overwrite: true
       - if: always() && steps.evalkit.outputs.report-dir != ''
         uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
