@@ -1,8 +1,12 @@
 """What the gate will do for one team: simulated pull requests against their own baseline."""
 
+import os
+import signal
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from math import exp, log, sqrt
+from multiprocessing import Pool
 from random import Random
 from statistics import fmean, stdev
 
@@ -29,17 +33,10 @@ def forecasts(plan: Plan, model_gate: Plan, simulations: Callable[[Plan], int], 
     reliable = [case_id for case_id, each in samples.items() if _rate(each) >= USUALLY_PASSES]
 
     def one_case(left: float) -> Change:
-        def change(agent: Agent, random: Random) -> Agent:
-            case_id = random.choice(reliable)
-            return {**agent, case_id: agent[case_id].scaled(rate=left)}
-
-        return change
+        return partial(_one_case, reliable, left)
 
     def every_case(**factors: float) -> Change:
-        return lambda agent, _: scaled(agent, **factors)
-
-    def worse_model(agent: Agent, _: Random) -> Agent:
-        return scaled(agent, rate=max(0, 1 - 0.15 / max(fmean(each.rate for each in agent.values()), 0.15)))
+        return partial(_every_case, factors)
 
     has_steps, has_usd = any(s.steps for s in samples.values()), any(s.usd for s in samples.values())
     changes = [
@@ -51,13 +48,29 @@ def forecasts(plan: Plan, model_gate: Plan, simulations: Callable[[Plan], int], 
         (has_steps, "takes 50% more steps", plan, every_case(steps=1.5)),
         (has_usd, "doubles the cost", plan, every_case(usd=2)),
         (True, "moves to an equal model (a false alarm)", model_gate, every_case()),
-        (True, "moves to a model 15 points worse", model_gate, worse_model),
+        (True, "moves to a model 15 points worse", model_gate, _worse_model),
     ]
-    return [
-        _forecast(name, its_plan, change, simulations(its_plan), Random(f"{seed} {name}"))
+    rows = [
+        (name, its_plan, change, simulations(its_plan), Random(f"{seed} {name}"))
         for applies, name, its_plan, change in changes
         if applies
     ]
+    # Ctrl-C is left to this process, which ends the others.
+    with Pool(min(len(rows), os.cpu_count() or 1), signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
+        return pool.starmap(_forecast, rows, chunksize=1)
+
+
+def _one_case(among: list[str], left: float, agent: Agent, random: Random) -> Agent:
+    case_id = random.choice(among)
+    return {**agent, case_id: agent[case_id].scaled(rate=left)}
+
+
+def _every_case(factors: dict[str, float], agent: Agent, _: Random) -> Agent:
+    return scaled(agent, **factors)
+
+
+def _worse_model(agent: Agent, _: Random) -> Agent:
+    return scaled(agent, rate=max(0, 1 - 0.15 / max(fmean(each.rate for each in agent.values()), 0.15)))
 
 
 def _forecast(name: str, plan: Plan, change: Change, simulations: int, random: Random) -> Forecast:
