@@ -9,7 +9,7 @@ demo: $(READY)
 	$(BIN)/evalkit demo
 
 test: lint
-	$(BIN)/pytest -n auto -ra
+	$(BIN)/pytest -n auto --dist worksteal -ra
 
 lint: $(READY)-dev
 	$(BIN)/ruff check
