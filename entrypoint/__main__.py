@@ -26,7 +26,9 @@ from evalkit.trials.redaction import Redactor
 
 def main() -> int:
     started = time.time() - 1  # file times are coarser than this clock
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # the first process of a container has no default
+    # The first process of a container has no default for SIGTERM. As SIGINT, asyncio cancels its work in good order.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     workspace = Path(os.environ.get("GITHUB_WORKSPACE") or ".").resolve()
     os.chdir(workspace)
     runner, name, job = Runner(os.environ, workspace), given(os.environ, "name"), None

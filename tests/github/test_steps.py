@@ -13,6 +13,7 @@ import pytest
 
 from tests.github.launch import ENTRY_POINT, IMAGE, in_image, on_host
 from tests.github.repository import prompt
+from tests.processes import alive
 
 OUTPUTS = {"verdict", "pass-at-1", "pass-hat-k", "steps", "cost-usd", "report-dir", "baseline-path", "baseline-name"}
 
@@ -133,8 +134,7 @@ def test_a_cancelled_job_is_incomplete_and_leaves_no_process(repo, tmp_path, dur
     repo.launch = cancelled
     step = repo.on("push", setup=hang * (during == "setup"), env=repo.job_with_a_venv())
     assert step.verdict == "incomplete"
-    with pytest.raises(ProcessLookupError):
-        os.kill(int((tmp_path / "pid").read_text()), 0)
+    assert not alive((tmp_path / "pid").read_text().strip())
 
 
 def test_a_suite_in_a_folder_watches_and_keeps_its_baseline_there(empty):
