@@ -1,7 +1,7 @@
 """Bad input, described so that its author can fix it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -24,6 +24,13 @@ class InvalidInput(Exception):
     def __init__(self, *problems: Problem) -> None:
         super().__init__("\n".join(map(str, problems)))
         self.problems = problems
+
+
+def near(problem: Problem) -> Problem:
+    """Names the file from the working folder, if it is in there."""
+    if problem.file and problem.file.is_relative_to(Path.cwd()):
+        return replace(problem, file=problem.file.relative_to(Path.cwd()))
+    return problem
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

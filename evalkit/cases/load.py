@@ -11,7 +11,7 @@ from evalkit.cases.case import Case, Suite
 from evalkit.config import Config, HttpEndpoint
 from evalkit.documents import PARSERS, Document, read_documents
 from evalkit.documents.validation import validate
-from evalkit.problems import InvalidInput, Problem, did_you_mean
+from evalkit.problems import InvalidInput, Problem, did_you_mean, near
 
 NOT_SEARCHED = {"fixtures", "node_modules", "__pycache__"}
 
@@ -27,13 +27,6 @@ def load_suite(config_file: Path, case_paths: Sequence[Path] = ()) -> Suite:
         return _load(config_file, case_paths)
     except InvalidInput as invalid:
         raise InvalidInput(*dict.fromkeys(map(near, invalid.problems))) from None
-
-
-def near(problem: Problem) -> Problem:
-    """Names the file from the working folder, if it is in there."""
-    if problem.file and problem.file.is_relative_to(Path.cwd()):
-        return replace(problem, file=problem.file.relative_to(Path.cwd()))
-    return problem
 
 
 def _load(config_file: Path, case_paths: Sequence[Path]) -> Suite:

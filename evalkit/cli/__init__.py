@@ -8,7 +8,7 @@ from importlib import import_module
 
 import click
 
-from evalkit.problems import InvalidInput, did_you_mean
+from evalkit.problems import InvalidInput, did_you_mean, near
 
 COMMANDS = {
     "init": "init",
@@ -67,7 +67,6 @@ def main() -> None:
     try:
         cli(prog_name="evalkit")
     except InvalidInput as invalid:
-        from evalkit.cases.load import near
         from evalkit.reports.escaping import log_text
 
         click.echo("\n".join(log_text(str(near(problem))) for problem in invalid.problems), err=True)
