@@ -29,7 +29,7 @@ from benchmarks.gate_worlds import (
     synthetic_profile,
 )
 from evalkit.gate.baseline import Baseline
-from evalkit.gate.simulation import Agent, play, scaled
+from evalkit.gate.simulation import Agent, play, points_worse, scaled
 
 DEPTHS = (5, 20)
 RELIABLE = 0.9
@@ -66,10 +66,6 @@ def three_broken(agent: Agent) -> Agent:
     for _ in range(3):
         agent = one_case_at(0)(agent)
     return agent
-
-
-def points_worse(agent: Agent) -> Agent:
-    return scaled(agent, rate=1 - 0.15 / fmean(case.rate for case in agent.values()))
 
 
 CHANGES: dict[str, Change] = {

@@ -13,7 +13,7 @@ from statistics import fmean, stdev
 from evalkit.cases.case import Case
 from evalkit.gate.baseline import Sample, held_against
 from evalkit.gate.plan import Plan
-from evalkit.gate.simulation import Agent, Behaviour, Spend, likely_rates, play, scaled
+from evalkit.gate.simulation import Agent, Behaviour, Spend, likely_rates, play, points_worse, scaled
 
 USUALLY_PASSES = 0.8
 Change = Callable[[Agent, Random], Agent]
@@ -70,7 +70,7 @@ def _every_case(factors: dict[str, float], agent: Agent, _: Random) -> Agent:
 
 
 def _worse_model(agent: Agent, _: Random) -> Agent:
-    return scaled(agent, rate=max(0, 1 - 0.15 / max(fmean(each.rate for each in agent.values()), 0.15)))
+    return points_worse(agent)
 
 
 def _forecast(name: str, plan: Plan, change: Change, simulations: int, random: Random) -> Forecast:

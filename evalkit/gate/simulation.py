@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from random import Random
+from statistics import fmean
 
 from evalkit.gate.decide import decide
 from evalkit.gate.decision import Decision, More
@@ -79,6 +80,11 @@ def play(plan: Plan, agent: Agent, random: Random) -> Played:
 
 def scaled(agent: Agent, rate: float = 1, steps: float = 1, usd: float = 1) -> Agent:
     return {case_id: behaviour.scaled(rate, steps, usd) for case_id, behaviour in agent.items()}
+
+
+def points_worse(agent: Agent) -> Agent:
+    """With its mean pass rate 15 points lower."""
+    return scaled(agent, rate=max(0, 1 - 0.15 / max(fmean(each.rate for each in agent.values()), 0.15)))
 
 
 def likely_rates(records: Sequence[str]) -> list[tuple[float, float]]:
