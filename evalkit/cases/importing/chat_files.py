@@ -38,7 +38,7 @@ def read_traces(files: Sequence[Path], sample: int) -> list[Trace]:
     return [traces[id] for id in chosen] + silent
 
 
-def as_messages(value: Any) -> list[dict[str, Any]]:
+def chat_messages(value: Any) -> list[dict[str, Any]]:
     """Each with a `role` and `content`. Empty if `value` is not a list of messages."""
     if not isinstance(value, list) or not all(isinstance(item, dict) and _role(item) for item in value):
         return []
@@ -62,13 +62,13 @@ def _parts(message: dict[str, Any]) -> list[Any] | None:
 def _conversations(files: Sequence[Path]) -> Iterator[Document]:
     for file in files:
         for document in read_documents(file, MAX_BYTES):
-            yield from [document] if as_messages(document.value) else document.entries()
+            yield from [document] if chat_messages(document.value) else document.entries()
 
 
 def _trace(document: Document) -> Trace:
     record = document.value if isinstance(document.value, dict) else {"messages": document.value}
     written = record.get("messages") or record.get("traj", record.get("messages"))
-    if not (messages := as_messages(written)) and written != []:
+    if not (messages := chat_messages(written)) and written != []:
         raise ValueError("it has no `messages` that each have a `role`")
     events = events_from_messages(messages)
     said = [e.text for e in events if isinstance(e, UserEvent) and e.text.strip() and _END not in e.text]

@@ -13,7 +13,7 @@ from urllib.parse import urlencode
 from urllib.request import Request, urlopen
 
 from evalkit.cases.case import Input
-from evalkit.cases.importing.chat_files import as_messages
+from evalkit.cases.importing.chat_files import chat_messages
 from evalkit.cases.importing.trace import Trace, choose, draft_id
 from evalkit.problems import InvalidInput, Problem
 from evalkit.trials.agents.chat import text_of
@@ -163,7 +163,7 @@ def _content(raw: Any) -> Input:
         value = next((value[key] for key in _TEXT_KEYS if value.get(key)), value)
     if isinstance(value, str):
         return value
-    if messages := as_messages(value if isinstance(value, list) else [value]):
+    if messages := chat_messages(value if isinstance(value, list) else [value]):
         return messages
     return "" if value in (None, {}, []) else raw if isinstance(raw, str) else json.dumps(raw, ensure_ascii=False)
 
