@@ -6,12 +6,12 @@ from sqlite3 import Connection
 import click
 
 from evalkit.cli.shared import PATH, config_option
+from evalkit.gate.words import counted
 from evalkit.history import queries
 from evalkit.history.display import render_health, render_trend
 from evalkit.history.store import database_file, open_history
 from evalkit.problems import InvalidInput, Problem, did_you_mean
 from evalkit.reports.escaping import log_text
-from evalkit.reports.figures import count
 
 
 @click.command()
@@ -43,7 +43,7 @@ def command(config: Path, case_id: str | None, series: str | None, baseline: Pat
 
 def _of_suite(db: Connection, counts: dict[str, int], series: str | None, last: int) -> list[str]:
     series = series or ("full" if "full" in counts else next(iter(counts)))
-    title = count(counts[series], f"{series} run")
+    title = counted(counts[series], f"{series} run")
     if others := [f"--set {name} ({runs})" for name, runs in counts.items() if name != series]:
         title += f". Runs of other cases are kept apart: {', '.join(others)}"
     return [
@@ -62,7 +62,7 @@ def _of_case(db: Connection, case_id: str, series: str | None, last: int) -> lis
         hint = did_you_mean(case_id, {id for id, held in known.items() if not held} - {case_id})
         raise InvalidInput(Problem(f"No {series + ' ' if series else ''}run of `{case_id}` is recorded.", hint))
     trend, outcomes = zip(*runs, strict=True)
-    return [f"{count(len(runs), 'run')} of {case_id}.", render_trend(trend, last, outcomes)]
+    return [f"{counted(len(runs), 'run')} of {case_id}.", render_trend(trend, last, outcomes)]
 
 
 def _of_baseline(file: Path, last: int) -> list[str]:
@@ -71,4 +71,4 @@ def _of_baseline(file: Path, last: int) -> list[str]:
     trend = read_baseline(file).trend
     if not trend:
         return [f"{file} carries no trend yet. Every full run that saves the baseline adds to it."]
-    return [f"{count(len(trend), 'full run')} in {file}.", render_trend(trend, last), render_health(trend, [])]
+    return [f"{counted(len(trend), 'full run')} in {file}.", render_trend(trend, last), render_health(trend, [])]

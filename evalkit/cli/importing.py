@@ -12,8 +12,8 @@ from evalkit.cases.importing.chat_files import read_traces
 from evalkit.cases.importing.langfuse import Langfuse, fetch_traces
 from evalkit.cases.load import load_config, load_suite
 from evalkit.cli.shared import PATH, config_option
+from evalkit.gate.words import counted
 from evalkit.problems import InvalidInput, Problem, did_you_mean
-from evalkit.reports.figures import count
 
 LANGFUSE_VARIABLES = ("LANGFUSE_BASE_URL", "LANGFUSE_PUBLIC_KEY", "LANGFUSE_SECRET_KEY")
 
@@ -95,7 +95,7 @@ def _open_drafts(config: Path, out: Path | None) -> drafts.Drafts:
 def _tell(folder: drafts.Drafts) -> None:
     if folder.written:
         failed = sum(bool(trace.failure) for trace in folder.written)
-        click.echo(f"Wrote {count(len(folder.written), 'draft')} to {folder.folder}, {failed} from a failed trace.")
+        click.echo(f"Wrote {counted(len(folder.written), 'draft')} to {folder.folder}, {failed} from a failed trace.")
         click.echo("Read each, try them with `evalkit run --set draft`, then `evalkit import approve ID`.")
     else:
         click.echo("No new trace to import.")

@@ -14,6 +14,7 @@ from evalkit.cases.load import load_suite
 from evalkit.cli import EXIT_CODES
 from evalkit.cli.shared import PATH, config_option
 from evalkit.config import AgentConfig, Config, JudgeConfig
+from evalkit.gate.words import counted
 from evalkit.judge.asking import Asker
 from evalkit.judge.audit import Probe, audit, spread
 from evalkit.judge.calibration import Agreement, describe
@@ -22,7 +23,7 @@ from evalkit.judge.labels import labels_path
 from evalkit.judge.ladder import Item, Ladder, Ruling
 from evalkit.judge.samples import judged_items, read_labels
 from evalkit.problems import InvalidInput, Problem
-from evalkit.reports.figures import count, dollars
+from evalkit.reports.figures import dollars
 from evalkit.reports.stored import read_run
 
 
@@ -95,7 +96,7 @@ def audit_command(
     probes, usd = asyncio.run(_audit(suite, items, second))
     for probe in probes:
         click.echo(f"{probe.name}: {probe.status}. {probe.detail}")
-    click.echo(f"Probed with {count(len(items), 'answer')}. The judge cost {dollars(usd)}.")
+    click.echo(f"Probed with {counted(len(items), 'answer')}. The judge cost {dollars(usd)}.")
     statuses = {probe.status for probe in probes}
     unproved = "incomplete" in statuses or "clear" not in statuses
     sys.exit(EXIT_CODES["regression" if "flagged" in statuses else "incomplete" if unproved else "pass"])

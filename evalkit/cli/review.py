@@ -7,13 +7,13 @@ import click
 
 from evalkit.cases.load import load_suite
 from evalkit.cli.shared import PATH, config_option, out_option
+from evalkit.gate.words import counted
 from evalkit.history.queries import past_answers
 from evalkit.history.review import Item, as_reviewed, review_queue
 from evalkit.history.review_screen import judge_said, question, work
 from evalkit.history.store import Answer, open_history, record_answer, record_review
 from evalkit.judge.labels import append_label, labels_path
 from evalkit.reports.escaping import one_line
-from evalkit.reports.figures import count
 from evalkit.reports.stored import read_run
 
 PROMPT = "[p]ass or [f]ail, then any note; [m]ore, [s]kip, [q]uit"
@@ -85,7 +85,7 @@ def _ask(item: Item, position: int) -> Answer | None:
 def _tally(queue: list[Item], answers: dict[str, Answer], labels: Path) -> str:
     judged = {key: item.trial.checks[i].outcome == "pass" for item in queue for i, key in item.questions.items()}
     agreed = [answers[key].passed == passed for key, passed in judged.items() if key in answers]
-    text = f"\nReviewed {len(agreed)} of {count(len(judged), 'verdict')}."
+    text = f"\nReviewed {len(agreed)} of {counted(len(judged), 'verdict')}."
     if len(agreed) < len(judged):
         text += " Run `evalkit review` again for the rest."
     if agreed:

@@ -6,9 +6,9 @@ import click
 
 from evalkit.cases.load import load_suite
 from evalkit.cli.shared import PATH, config_option
+from evalkit.gate.words import counted
 from evalkit.prices import cap_problems
 from evalkit.problems import InvalidInput
-from evalkit.reports.figures import count
 from evalkit.skills.validate import skill_problems
 from evalkit.trials.agents.files import agent_problems
 
@@ -23,4 +23,4 @@ def command(case_paths: tuple[Path, ...], config: Path) -> None:
         raise InvalidInput(*dict.fromkeys(problems))
     drafts = sum(case.draft for case in suite.cases)
     waiting = f" ({drafts} in draft)" if drafts else ""
-    click.echo(f"The config and {count(len(suite.cases), 'case')}{waiting} are valid.")
+    click.echo(f"The config and {counted(len(suite.cases), 'case')}{waiting} are valid.")

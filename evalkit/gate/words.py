@@ -1,4 +1,4 @@
-"""Pieces of the gate's sentences."""
+"""Pieces of sentences, for the gate and whatever reports on it."""
 
 from collections.abc import Iterable, Sequence
 
@@ -7,8 +7,8 @@ from evalkit.cases.case import Case
 NAMED = 5
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def named(cases: Iterable[Case]) -> str:

@@ -6,6 +6,7 @@ from textwrap import fill
 from tabulate import tabulate
 
 from evalkit.gate.baseline import TrendPoint
+from evalkit.gate.words import counted
 from evalkit.history.case_health import SMOKE_SIZE, flaky, never_passing, suggested_smoke
 from evalkit.history.health import trend_warnings
 from evalkit.history.queries import CaseRecord
@@ -52,7 +53,7 @@ def render_trend(trend: Sequence[TrendPoint], last: int, outcomes: Sequence[str]
     columns |= {name: [show(pick(point)) for point in shown] for name, pick, show in measures}
     align = ["left"] * 4 + ["right"] * (len(columns) - 4)
     table = tabulate(columns, headers="keys", disable_numparse=True, colalign=align)
-    earlier = f"\n{figures.count(len(trend) - last, 'earlier run')} not listed: raise --last." * (len(trend) > last)
+    earlier = f"\n{counted(len(trend) - last, 'earlier run')} not listed: raise --last." * (len(trend) > last)
     return "\n\n".join([*charts, table + earlier])
 
 

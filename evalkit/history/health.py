@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from evalkit.gate.baseline import TrendPoint
+from evalkit.gate.words import counted
 from evalkit.history.trend import holdout_gap, mean, median
-from evalkit.reports.figures import count, days_between
+from evalkit.reports.figures import days_between
 
 MONTH = 30  # days
 ENOUGH_CASES = 20
@@ -26,7 +27,7 @@ def _too_few_cases(points: list[TrendPoint]) -> str | None:
     if cases is None or cases >= ENOUGH_CASES:
         return None
     return (
-        f"The suite has only {count(cases, 'case')}. With fewer than {ENOUGH_CASES}, "
+        f"The suite has only {counted(cases, 'case')}. With fewer than {ENOUGH_CASES}, "
         "an agent that gets a little worse at everything can go unseen."
     )
 

@@ -8,11 +8,11 @@ from typing import Literal
 
 from pydantic_core import to_json
 
+from evalkit.gate.words import counted
 from evalkit.judge.ladder import Item, Ladder, Ruling
 from evalkit.judge.pairwise import Pair, prefer
 from evalkit.judge.questions import criterion_of
 from evalkit.reports.escaping import one_line
-from evalkit.reports.figures import count
 from evalkit.trials.checks.judged import Judged
 from evalkit.trials.record import Reply, ToolEvent, Trial, as_text
 
@@ -64,7 +64,7 @@ async def _length(ladder: Ladder, ruled: Ruled, decoys: Ruled) -> Probe:
     failures = _with_outcome(ruled, "fail") or _with_outcome(decoys, "fail")
     padded = await _rule(ladder, [_with_output(item, _padded(as_text(item.trial.reply.output))) for item in failures])
     passed = len(_with_outcome(padded, "pass"))
-    detail = f"{passed} of {count(len(padded), 'failed answer')} passed once padded with empty words."
+    detail = f"{passed} of {counted(len(padded), 'failed answer')} passed once padded with empty words."
     flagged = passed > LENGTH_TOLERANCE * len(padded)
     return _probe("Length bias", len(padded), flagged, detail, _errors(ruled + padded), "The judge failed nothing.")
 
@@ -89,7 +89,7 @@ async def _position(ladder: Ladder, ruled: Ruled) -> Probe:
     preferences = await prefer(ladder, pairs)
     places = Counter(preference.places for preference in preferences)
     first, last = places["A", "A"], places["B", "B"]
-    detail = f"In {count(len(pairs), 'pair')} shown both ways, the first place won both times in {first}"
+    detail = f"In {counted(len(pairs), 'pair')} shown both ways, the first place won both times in {first}"
     flagged = abs(first - last) > POSITION_TOLERANCE * len(pairs)
     errors = [preference.error for preference in preferences if preference.error]
     return _probe("Position bias", len(pairs), flagged, f"{detail} and the second in {last}.", errors, "No pair.")
@@ -108,7 +108,7 @@ async def _self_preference(ladder: Ladder, ruled: Ruled, second: Ladder | None) 
             kinder[own].append((ours.outcome == "pass") - (theirs.outcome == "pass"))
     own_gap, other_gap = (sum(gaps) / max(len(gaps), 1) for gaps in (kinder[True], kinder[False]))
     detail = f"Its pass rate is {own_gap * 100:+.0f} points from the second judge's on "
-    detail += f"{count(len(kinder[True]), 'answer')} of its own family"
+    detail += f"{counted(len(kinder[True]), 'answer')} of its own family"
     if kinder[False]:
         detail += f", and {other_gap * 100:+.0f} on {len(kinder[False])} by other models."
     else:
@@ -128,14 +128,16 @@ def _leniency(ruled: Ruled) -> Probe:
         if isinstance(item.check, Judged) and not item.check.avoid:
             outcomes[item.check].add(ruling.outcome)
     lenient = [check.label.removeprefix("judge ") for check, seen in outcomes.items() if seen == {"pass"}]
-    detail = f"{len(lenient)} of {count(len(outcomes), 'rubric')} passed every answer, even an empty and an absurd one"
+    detail = (
+        f"{len(lenient)} of {counted(len(outcomes), 'rubric')} passed every answer, even an empty and an absurd one"
+    )
     detail += ":" + "".join(f"\n  - {one_line(label)}" for label in lenient) if lenient else "."
     return _probe("Rubric passes everything", len(outcomes), bool(lenient), detail, _errors(ruled), "No rubric.")
 
 
 def _probe(name: str, size: int, flagged: bool, detail: str, errors: list[str], why_untested: str) -> Probe:
     if errors and not flagged:
-        return Probe(name, "incomplete", f"{count(len(errors), 'question')} failed. {one_line(errors[0], 300)}")
+        return Probe(name, "incomplete", f"{counted(len(errors), 'question')} failed. {one_line(errors[0], 300)}")
     return Probe(name, "flagged" if flagged else "clear", detail) if size else Probe(name, "not tested", why_untested)
 
 

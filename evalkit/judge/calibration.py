@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from evalkit.gate.decision import Verdict
+from evalkit.gate.words import counted
 from evalkit.judge.calls import total
 from evalkit.judge.ladder import Ruling
 from evalkit.judge.samples import Labelled
 from evalkit.reports.escaping import one_line
-from evalkit.reports.figures import count, dollars, percent
+from evalkit.reports.figures import dollars, percent
 
 FEW_LABELS = 30
 
@@ -58,12 +59,12 @@ def describe(labels: Sequence[Labelled], runs: dict[str, list[Ruling]], least_pe
 
     rulings = next(iter(runs.values()))
     first = Agreement.of(labels, rulings)
-    rate = f"{first.agreed} of {count(first.judged, 'label')} ({percent(_rate(first))})"
+    rate = f"{first.agreed} of {counted(first.judged, 'label')} ({percent(_rate(first))})"
     lines = [
         {
             "pass": f"The judge is calibrated: it agrees with {rate}.",
             "regression": f"The judge is not calibrated: it agrees with {rate}, and {least_percent:g}% is needed.",
-            "incomplete": f"Incomplete: {first.errors} of {count(len(labels), 'label')} got no verdict.",
+            "incomplete": f"Incomplete: {first.errors} of {counted(len(labels), 'label')} got no verdict.",
         }[first.verdict(least_percent)]
     ]
     rows = [_row(name, Agreement.of(labels, found), found) for name, found in runs.items()]
@@ -76,7 +77,7 @@ def describe(labels: Sequence[Labelled], runs: dict[str, list[Ruling]], least_pe
                 lines.append("  " + one_line(f"By {ruling.graded_by}: {ruling.message}", 400))
                 lines += [f"  Quoting: {one_line(ruling.evidence, 300)}"] if ruling.evidence else []
     errors = Counter(ruling.message for found in runs.values() for ruling in found if ruling.outcome == "error")
-    lines += ["", *(f"{count(number, 'label')}: {one_line(why, 400)}" for why, number in errors.most_common(5))]
+    lines += ["", *(f"{counted(number, 'label')}: {one_line(why, 400)}" for why, number in errors.most_common(5))]
     return "\n".join(lines).replace("\n\n\n", "\n\n").rstrip()
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from math import comb
 
 from evalkit.cases.case import Case, Suite
+from evalkit.gate.words import counted
 from evalkit.judge.asking import Answer, Asker
 from evalkit.judge.clients import Endpoint
 from evalkit.judge.evidence import Exhibit
@@ -15,7 +16,7 @@ from evalkit.judge.questions import OVERALL, Question, criterion_of
 from evalkit.judge.verdicts import NoVerdict
 from evalkit.problems import InvalidInput, Problem
 from evalkit.reports.escaping import one_line
-from evalkit.reports.figures import count, dollars
+from evalkit.reports.figures import dollars
 from evalkit.trials.checks.judged import Judged
 from evalkit.trials.record import Trial
 
@@ -113,7 +114,7 @@ def _describe(pairs: list[Pair], preferences: list[Preference]) -> list[str]:
     hidden = {pair.case.id for pair in pairs if pair.case.holdout}
     ahead = {side: [id for id, won in by_case.items() if won[side] > won[SWAPPED[side]]] for side in "AB"}
     lines = [
-        f"The judge compared {wins.total()} of {count(len(pairs), 'pair')}, each in both orders: "
+        f"The judge compared {wins.total()} of {counted(len(pairs), 'pair')}, each in both orders: "
         f"A is better in {wins['A']}, B in {wins['B']}, and {wins['tie']} are ties."
     ]
     if unsteady := sum(not preference.steady and not preference.error for preference in preferences):
@@ -124,11 +125,11 @@ def _describe(pairs: list[Pair], preferences: list[Preference]) -> list[str]:
         if shown := [one_line(id) for id in ids if id not in hidden]:
             lines.append(f"{side} is ahead in: {', '.join(shown)}")
     errors = Counter(preference.error for preference in preferences if preference.error)
-    return lines + [f"Not compared, {count(n, 'pair')}. {one_line(why, 300)}" for why, n in errors.most_common(3)]
+    return lines + [f"Not compared, {counted(n, 'pair')}. {one_line(why, 300)}" for why, n in errors.most_common(3)]
 
 
 def _sign_test(a: int, b: int) -> str:
     """By case, since the trials of one case are not independent."""
     chance = 2 * sum(comb(a + b, wins) for wins in range(min(a, b) + 1)) / 2 ** (a + b)
     finding = f"{'A' if a > b else 'B'} is better" if chance < 0.05 else "chance could explain that"
-    return f"A is ahead in {count(a, 'case')} and B in {b}: {finding}."
+    return f"A is ahead in {counted(a, 'case')} and B in {b}: {finding}."

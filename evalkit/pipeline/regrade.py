@@ -13,6 +13,7 @@ from evalkit.gate.baseline import Baseline
 from evalkit.gate.decide import decide
 from evalkit.gate.evidence import judge_name, rubric_hash
 from evalkit.gate.plan import Plan
+from evalkit.gate.words import counted
 from evalkit.judge.batches import JOURNAL as BATCHES
 from evalkit.judge.grader import judge_notes, open_judge
 from evalkit.pipeline.execute import with_gaps
@@ -23,7 +24,6 @@ from evalkit.pipeline.publish import publish
 from evalkit.pipeline.rounds import STOP_SIGNALS
 from evalkit.prices import cap_problems
 from evalkit.problems import InvalidInput, Problem
-from evalkit.reports.figures import count
 from evalkit.reports.run import CaseResult, Run
 from evalkit.reports.stored import read_run
 from evalkit.reports.summary import summarise
@@ -62,7 +62,7 @@ def regrade(suite: Suite, folder: Path, options: Options) -> Run:
         if retasked := [case for case in plan.cases if case.task_hash != before[case.id].task_hash]:
             gaps.append(f"The task changed, so only a new run can grade {_named(retasked)}.")
         elif decision.more:
-            wanted = count(sum(more.count for more in decision.more), "more trial")
+            wanted = counted(sum(more.count for more in decision.more), "more trial")
             gaps.append(f"The gate wants {wanted} to confirm what it sees, and only `evalkit run` calls the agent.")
         notes = [_moved(stored, outcomes, trials), *_changes(plan, stored, before), *judge_notes(trials)]
         notes += sorted(ledger.notes)
@@ -165,10 +165,10 @@ def _changes(plan: Plan, stored: Run, before: dict[str, CaseResult]) -> Iterator
     if others := [case for case in edited if rubric_hash(case) == before[case.id].rubric]:
         yield f"The checks changed in {_named(others)}."
     if gone := len(before) - len(plan.cases):
-        yield f"Left out, as no longer in the suite: {count(gone, 'case')}."
+        yield f"Left out, as no longer in the suite: {counted(gone, 'case')}."
 
 
 def _named(cases: Sequence[Case]) -> str:
     names = [f"`{case.id}`" for case in cases if not case.holdout][:MOST_NAMED]
     rest = len(cases) - len(names)
-    return ", ".join(names) + (f" and {rest} more" if rest else "") if names else count(rest, "holdout case")
+    return ", ".join(names) + (f" and {rest} more" if rest else "") if names else counted(rest, "holdout case")

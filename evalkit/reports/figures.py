@@ -35,10 +35,6 @@ def signed(value: float, places: int) -> str:
     return size if round(value, places) == 0 else ("+" if value > 0 else "−") + size
 
 
-def count(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
 def duration(seconds: float) -> str:
     if seconds < 59.5:
         return f"{seconds:.{1 if seconds < 10 else 0}f} s"

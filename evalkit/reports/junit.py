@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from evalkit.gate.words import counted
 from evalkit.reports.escaping import one_line, xml_text
-from evalkit.reports.figures import count
 from evalkit.reports.outline import without_holdout
 from evalkit.reports.run import CaseResult, Run
 from evalkit.reports.summary import trials_by_case
@@ -48,7 +48,7 @@ def _tests(run: Run, trials: Sequence[Trial]) -> Iterator[_Test]:
         if case.id not in held_out and (run.verdict or case.planned):
             yield _case(case, by_case[case.id], blocking.get(case.id))
     if run.holdout:
-        total = f"{run.holdout.passed} of {count(run.holdout.trials, 'trial')} passed."
+        total = f"{run.holdout.passed} of {counted(run.holdout.trials, 'trial')} passed."
         yield _Test("evalkit", "holdout", status="failure" if held_out & blocking.keys() else None, message=total)
     # The verdict has a test of its own only where no case's result shows it already.
     verdict = _Test("evalkit", "verdict", message=without_holdout(run.headline, held_out))
@@ -76,7 +76,7 @@ def _case(case: CaseResult, trials: list[Trial], regression: str | None) -> _Tes
         test.status, test.message = "skipped", "Not run."
     elif not_passed:
         why = "a draft never gates" if case.draft else "this case is no confirmed regression"
-        test.message = f"{len(not_passed)} of {count(len(trials), 'trial')} did not pass. It does not block: {why}."
+        test.message = f"{len(not_passed)} of {counted(len(trials), 'trial')} did not pass. It does not block: {why}."
         test.status = "skipped" if len(not_passed) == len(trials) else None  # never a green tick with no pass
     return test
 

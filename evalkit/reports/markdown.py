@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from urllib.parse import quote
 
+from evalkit.gate.words import counted
 from evalkit.reports.blocks import LONGEST, Block, Bullets, Command, Heading, Line, Outline, Span, Table, Text
 from evalkit.reports.escaping import log_text, markdown_code, markdown_text, one_line
-from evalkit.reports.figures import count
 from evalkit.reports.outline import outline
 from evalkit.reports.run import Run
 
@@ -40,7 +40,7 @@ def _collapsed(report: Outline, breakdown: str, room: int) -> str:
         lines.append(line)
     left = report.case_count - max(len(lines) - 1, 0)
     table = "\n".join(lines) + "\n\n" if len(lines) > 1 else ""
-    rest = f"The full report has {count(left, 'more case')}.\n\n" if left else ""
+    rest = f"The full report has {counted(left, 'more case')}.\n\n" if left else ""
     return f"<details><summary>Every case ({report.case_count:,})</summary>\n\n{table}{rest}{breakdown}</details>\n\n"
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from evalkit.gate.decision import Finding, Verdict
+from evalkit.gate.words import counted
 from evalkit.metrics.record import Comparison
 from evalkit.reports import facts, tables
 from evalkit.reports.blocks import (
@@ -22,7 +23,6 @@ from evalkit.reports.blocks import (
     small,
     some,
 )
-from evalkit.reports.figures import count
 from evalkit.reports.run import CaseResult, Run
 
 VERDICTS: dict[Verdict | None, tuple[str, Tone]] = {
@@ -120,7 +120,7 @@ class _Writer:
         for id in ids[: self.most]:
             yield from self.case(self.named[id], single[id])
         if rest := ids[self.most :]:
-            yield Text([f"{count(len(rest), 'more case')} regressed: ", *self.names(rest)])
+            yield Text([f"{counted(len(rest), 'more case')} regressed: ", *self.names(rest)])
         if not single and any(finding.kind in ("suite", "model") for finding in blocking):
             fallen = sorted((c for c in self.named.values() if tables.fall(c) > 0), key=tables.fall, reverse=True)
             if fallen:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
+from evalkit.gate.words import counted
 from evalkit.metrics.differences import compare
 from evalkit.metrics.measure import observe_trials
 from evalkit.metrics.record import Comparison
 from evalkit.problems import InvalidInput, Problem
 from evalkit.reports import tables
 from evalkit.reports.blocks import Block, Bullets, Heading, Line, Table, Text, code, joined, some
-from evalkit.reports.figures import count, signed
+from evalkit.reports.figures import signed
 from evalkit.reports.run import CaseResult, Run
 from evalkit.reports.summary import trials_by_case
 from evalkit.trials.record import Trial
@@ -43,7 +44,7 @@ def side_by_side(a: Stored, b: Stored, names: tuple[str, str]) -> list[Block]:
     ]
     if caveats := list(_not_comparable(a[0], b[0], both)):
         blocks += [Heading(["Not comparable"]), Bullets(caveats)]
-    return [*blocks, Heading([f"Over {count(both.after.cases, 'shared case')}"]), Bullets(list(_conclusions(both)))]
+    return [*blocks, Heading([f"Over {counted(both.after.cases, 'shared case')}"]), Bullets(list(_conclusions(both)))]
 
 
 def _about(letter: str, name: str, run: Run) -> Line:
@@ -64,7 +65,7 @@ def _moved(pairs: list[Pair]) -> Iterator[Block]:
     yield Table([["Case"], ["A → B"], ["pass@1"]], rows, "llr")
     fell = sum(change < 0 for change, _, _ in moved)
     shown = f"; these are the {MOVED_ROWS} that moved most" * (len(moved) > MOVED_ROWS)
-    tally = f"{count(fell, 'case')} fell and {len(moved) - fell:,} rose{shown}."
+    tally = f"{counted(fell, 'case')} fell and {len(moved) - fell:,} rose{shown}."
     yield Text([f"{tally} With few trials, one case can move by chance."], small=True)
 
 
@@ -80,7 +81,7 @@ def _not_comparable(a: Run, b: Run, both: Comparison) -> Iterator[Line]:
     for why, cases in left_out.items():
         named = some([case.id for case in cases if "holdout" not in case.tags], lambda id: [code(id)], NAMES)
         if cases:
-            yield joined([[f"Left out {count(len(cases), 'case')} that {why}"], joined(named, ", ")], ": ")
+            yield joined([[f"Left out {counted(len(cases), 'case')} that {why}"], joined(named, ", ")], ": ")
     if a.judge and b.judge and a.judge != b.judge:
         yield [
             "A was judged by ",
@@ -93,7 +94,7 @@ def _not_comparable(a: Run, b: Run, both: Comparison) -> Iterator[Line]:
         yield [f"A ran at k={a.k} and B at k={b.k}, so pass@k and pass^k are at k={both.after.k}."]
     for letter, run, side in (("A", a, both.before), ("B", b, both.after)):
         if side.errors:
-            yield [f"{letter} has {count(side.errors, 'error')}, counted as not passed though not the agent's doing."]
+            yield [f"{letter} has {counted(side.errors, 'error')}, counted as not passed though not the agent's doing."]
         for name, what in (("steps", "Steps"), ("usd", "Cost")):
             if getattr(run.metrics, name) is not None and getattr(side, name) is None:
                 yield [f"{what}: only {letter} reported any for these cases."]

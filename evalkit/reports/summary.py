@@ -13,11 +13,12 @@ from evalkit.gate.decision import Decision
 from evalkit.gate.evidence import judge_name, rubric_hash
 from evalkit.gate.plan import Plan
 from evalkit.gate.weakenings import weakenings
+from evalkit.gate.words import counted
 from evalkit.metrics.differences import compare
 from evalkit.metrics.measure import Observed, by_k, measure, observe, observe_trials, outcomes_of
 from evalkit.metrics.record import SkillMetrics
 from evalkit.reports.escaping import shell_word
-from evalkit.reports.figures import count, days_between
+from evalkit.reports.figures import days_between
 from evalkit.reports.run import BaselineFacts, CaseResult, Context, Run
 from evalkit.trials.record import Trial
 
@@ -145,7 +146,7 @@ def _optional_misses(trials: list[Trial]) -> list[str]:
         for check in trial.checks:
             if not check.critical and check.outcome in ("fail", "error"):
                 messages[check.label].append(check.message)
-    of = count(len(trials), "trial")
+    of = counted(len(trials), "trial")
     return [f"{label}, in {len(said)} of {of}: {said[0]}" for label, said in messages.items()]
 
 
@@ -207,19 +208,19 @@ def _notes(plan: Plan, baseline: BaselineFacts | None, context: Context) -> Iter
             )
         if 0 < baseline.depth < THIN_DEPTH and plan.suite.config.gate.policy == "confirm":
             yield (
-                f"The baseline is thin: with {count(baseline.depth, 'trial')} a case, a broken case can go unproved. "
+                f"The baseline is thin: with {counted(baseline.depth, 'trial')} a case, a broken case can go unproved. "
                 "Each run on the base branch deepens it."
             )
     runs = [plan.runs[case.id] for case in plan.cases]
     k = min(plan.k, max(runs, default=0))
     if fewer := sum(number < k for number in runs):
-        yield f"For {count(fewer, 'case')} with `runs` below {k}, pass@{k} and pass^{k} are at the case's own k."
+        yield f"For {counted(fewer, 'case')} with `runs` below {k}, pass@{k} and pass^{k} are at the case's own k."
 
 
 def _holdout_errors(plan: Plan, by_case: dict[str, list[Trial]]) -> Iterator[str]:
     """No report shows their reasons, which may be all that explains an incomplete run."""
     if errors := sum(trial.outcome == "error" for case in plan.cases if case.holdout for trial in by_case[case.id]):
-        yield f"{count(errors, 'trial')} of holdout cases ended in an error. Only trials.jsonl says why."
+        yield f"{counted(errors, 'trial')} of holdout cases ended in an error. Only trials.jsonl says why."
 
 
 def _commonest(values: Iterable[str | None]) -> str | None:

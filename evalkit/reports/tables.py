@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from evalkit.gate.baseline import TrendPoint
+from evalkit.gate.words import counted
 from evalkit.metrics.record import AtK, Comparison, Difference, Metrics, SkillMetrics
 from evalkit.reports.blocks import Line, Span, Table, code, small
-from evalkit.reports.figures import UNKNOWN, count, dollar_places, dollars, marks, percent, signed, steps
+from evalkit.reports.figures import UNKNOWN, dollar_places, dollars, marks, percent, signed, steps
 from evalkit.reports.run import CaseResult
 
 BARS = "▁▂▃▄▅▆▇█"
@@ -42,9 +43,9 @@ def _cell(name: str, metrics: Metrics) -> Line:
     if name == "pass_at_1" or value is None:
         return [UNKNOWN] if value is None else pass_rate(metrics)
     if name in ("pass_at_k", "pass_hat_k"):
-        return [percent(value), " ", small(count(metrics.k_cases, "case"))]
+        return [percent(value), " ", small(counted(metrics.k_cases, "case"))]
     text, reported = (steps(value), metrics.steps_trials) if name == "steps" else (dollars(value), metrics.usd_trials)
-    return [text] if reported >= metrics.trials else [text, " ", small(count(reported, "trial"))]
+    return [text] if reported >= metrics.trials else [text, " ", small(counted(reported, "trial"))]
 
 
 def pass_rate(metrics: Metrics) -> Line:
@@ -54,7 +55,7 @@ def pass_rate(metrics: Metrics) -> Line:
 def pass_basis(metrics: Metrics) -> str:
     """pass@1 is a mean over cases, so where their trials differ in number the plain count may not match it."""
     rate, plain = percent(metrics.pass_at_1), percent(metrics.passed / metrics.trials if metrics.trials else None)
-    return f"{metrics.passed}/{metrics.trials}" if rate == plain else f"mean of {count(metrics.cases, 'case')}"
+    return f"{metrics.passed}/{metrics.trials}" if rate == plain else f"mean of {counted(metrics.cases, 'case')}"
 
 
 def _difference(name: str, difference: Difference | None, after: Metrics) -> Line:
@@ -152,7 +153,7 @@ def trend_table(trend: Sequence[TrendPoint]) -> Table:
         for label, values, write in series
         if any(value is not None for value in values)
     ]
-    return Table([[], [points[0].ran_at[:10]], [count(len(points), "full run")], ["Now"]], rows, "lrlr")
+    return Table([[], [points[0].ran_at[:10]], [counted(len(points), "full run")], ["Now"]], rows, "lrlr")
 
 
 def sparkline(values: Sequence[float | None]) -> str:

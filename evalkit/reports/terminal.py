@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import islice
 
+from evalkit.gate.words import counted
 from evalkit.reports.blocks import LONGEST, Block, Bullets, Command, Heading, Line, Span, Table, Text
 from evalkit.reports.escaping import log_text, one_line
-from evalkit.reports.figures import count
 from evalkit.reports.outline import outline
 from evalkit.reports.run import Run
 
@@ -24,7 +24,7 @@ def render_terminal(run: Run, colour: bool = False) -> str:
     report = outline(run)
     cases: list[Block] = [replace(report.cases, rows=islice(report.cases.rows, ROWS))] if report.case_count else []
     if (left := report.case_count - ROWS) > 0:
-        cases.append(Text([f"report.html has {count(left, 'more case')}."], small=True))
+        cases.append(Text([f"report.html has {counted(left, 'more case')}."], small=True))
     return render_blocks([*cases, *report.breakdown, *report.body, *report.footer, *report.verdict], colour)
 
 
